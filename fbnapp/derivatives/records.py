@@ -50,6 +50,8 @@ class Provenance:
     signals: Signals
     networks: Networks
     method_version: int = METHOD_VERSION
+    pipeline: str | None = None
+    """The program that made the input, if that is known."""
 
     @classmethod
     def from_json(cls, content: dict[str, Any]) -> Self:

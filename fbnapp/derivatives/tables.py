@@ -13,8 +13,9 @@ import numpy as np
 import orjson
 
 from fbnapp.arrays import Array
+from fbnapp.cells import as_number
 from fbnapp.derivatives.storage import write
-from fbnapp.inputs.files import as_number, read_text, reading
+from fbnapp.inputs.files import read_text, reading
 
 Rows = list[dict[str, Any]]
 _FORMULA = re.compile(r"'*[=+\-@]")

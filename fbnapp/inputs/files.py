@@ -3,17 +3,12 @@
 import csv
 import io
 import json
-import math
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
-from unicodedata import normalize
 
 from fbnapp.errors import InputError
-
-MISSING = frozenset({"", "n/a", "na", "nan", "#n/a", "null"})
 
 
 @contextmanager
@@ -59,15 +54,6 @@ def split_rows(path: Path, text: str, delimiter: str) -> list[list[str]]:
     with reading(path):
         rows = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
         return [[cell.replace("\xa0", " ").replace("\0", "").strip() for cell in row] for row in rows]
-
-
-def as_number(text: str) -> float | None:
-    """Return the number that a cell holds, with a decimal point or comma, or ``None``."""
-    text = text if text.isascii() else normalize("NFKC", text).replace("\N{MINUS SIGN}", "-")
-    if not re.fullmatch(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?", text):
-        return None
-    number = float(text.replace(",", "."))
-    return number if math.isfinite(number) else None
 
 
 def _refuse_annex_pointer(path: Path) -> None:

@@ -9,8 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from fbnapp.arrays import Array
+from fbnapp.cells import MISSING, as_number
 from fbnapp.errors import InputError, listing
-from fbnapp.inputs.files import MISSING, as_number, read_text, reading, split_rows
+from fbnapp.inputs.files import read_text, reading, split_rows
 
 Lines = list[tuple[int, str]]
 """Lines of text with their numbers in the file."""

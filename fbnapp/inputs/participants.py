@@ -10,9 +10,10 @@ from pathlib import Path
 from statistics import fmean
 from unicodedata import normalize
 
+from fbnapp.cells import MISSING, as_number
 from fbnapp.errors import InputError, did_you_mean, listing
 from fbnapp.inputs.dataset import enclosing_dataset
-from fbnapp.inputs.files import MISSING, as_number, read_json, read_text, split_rows
+from fbnapp.inputs.files import read_json, read_text, split_rows
 from fbnapp.inputs.plain_tables import label_from
 from fbnapp.limits import check_limit
 

@@ -5,8 +5,9 @@ from collections import Counter
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from fbnapp.cells import MISSING, as_number
 from fbnapp.errors import InputError, listing
-from fbnapp.inputs.files import MISSING, as_number, read_text, split_rows
+from fbnapp.inputs.files import read_text, split_rows
 
 _AAL_LOBES = {
     "Limbic": ("Cingulum", "Hippocampus", "ParaHippocampal", "Amygdala", "Insula"),

@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from fbnapp.arrays import Array, Series
+from fbnapp.cells import as_number
 from fbnapp.errors import InputError, listing
-from fbnapp.inputs.files import as_number
 from fbnapp.inputs.grids import Grid, is_ramp, read_grid
 from fbnapp.limits import check_limit
 

@@ -6,7 +6,8 @@ from fbnapp.config import Settings
 from fbnapp.derivatives import layout
 from fbnapp.errors import InputError, listing
 from fbnapp.workflows.participant import currency
-from fbnapp.workflows.participant.jobs import Planner, ScanJob
+from fbnapp.workflows.participant.jobs import ScanJob
+from fbnapp.workflows.participant.planning import Planner
 
 logger = logging.getLogger(__name__)
 

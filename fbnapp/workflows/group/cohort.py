@@ -8,12 +8,12 @@ from functools import cached_property
 import numpy as np
 
 from fbnapp.arrays import Mask
+from fbnapp.cells import MISSING
 from fbnapp.config import Settings
 from fbnapp.derivatives.layout import subjects_in
 from fbnapp.derivatives.records import Provenance, RunRecord
 from fbnapp.derivatives.tables import Rows
 from fbnapp.errors import InputError, UsageError, did_you_mean, listing
-from fbnapp.inputs.files import MISSING
 from fbnapp.inputs.participants import Table, add_sessions, find_table, read_table, value_key
 from fbnapp.inputs.phenotypes import MEASURES, Roles, find_class, find_roles
 from fbnapp.inputs.plain_tables import label_from

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from fbnapp.arrays import Array
+from fbnapp.cells import as_number
 from fbnapp.derivatives.records import RunRecord
 from fbnapp.derivatives.scans import RunSignals
 from fbnapp.errors import InputError
 from fbnapp.inputs.atlases import Atlas, aal
-from fbnapp.inputs.files import as_number
 from fbnapp.inputs.grids import read_columns
 from fbnapp.inputs.postprocessed import restore_censoring
 from fbnapp.inputs.runs import Run

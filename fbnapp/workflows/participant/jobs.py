@@ -1,29 +1,18 @@
-"""Turn a dataset and the settings into the scans to process."""
+"""One scan's work at the participant level."""
 
-import logging
 import os
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from fbnapp.config import Settings, Signals
 from fbnapp.derivatives.layout import Names
 from fbnapp.derivatives.records import Provenance
-from fbnapp.errors import InputError, UsageError, did_you_mean, listing
-from fbnapp.inputs import fmriprep, plain_tables, postprocessed
-from fbnapp.inputs.atlases import AAL, Atlas, aal, atlas_names, load_atlases
-from fbnapp.inputs.dataset import FORMATS, TABLES, Dataset, open_dataset
-from fbnapp.inputs.entities import OUTPUT, RUN_WITHIN_SCAN, Entities, only, without
-from fbnapp.inputs.participants import find_table, read_table
-from fbnapp.inputs.runs import Run, by_acquisition, grouped
-from fbnapp.inputs.selection import Filter
-from fbnapp.inputs.series_tables import FRAMES_BY_REGIONS, read_series, shared_layout
-from fbnapp.options import flag
-
-logger = logging.getLogger(__name__)
-_TABLES_TO_COMPARE = 60
+from fbnapp.errors import InputError
+from fbnapp.inputs.atlases import Atlas
+from fbnapp.inputs.entities import Entities
+from fbnapp.inputs.runs import Run
+from fbnapp.inputs.series_tables import read_series
 
 
 @dataclass(frozen=True)
@@ -65,140 +54,6 @@ class ScanJob:
     def relative(self, path: Path) -> str:
         """Return a path within the dataset, which does not depend on where that is mounted."""
         return os.path.relpath(path, self.root)
-
-
-class Planner:
-    """Finds each participant's scans."""
-
-    def __init__(self, settings: Settings) -> None:
-        self.settings = settings
-        others = (settings.output_dir, settings.execution.work_dir, settings.labels.participants_file)
-        self.dataset: Dataset = open_dataset(settings.bids_dir, tuple(path.absolute() for path in others if path))
-        self.filter = Filter.of(settings.selection)
-        self.signals = settings.signals if self.dataset.has_images else _signals_for_tables(settings)
-        self.seen: list[Run] = []
-        self._layouts: dict[str, str | None] = {}
-        logger.info("Reading %s from %s", self.dataset.kind, self.dataset.root)
-
-    def subjects(self) -> list[str]:
-        """Return the participants asked for."""
-        labels = self.settings.selection.participant_label
-        wanted = [label if self.dataset.has(label) else plain_tables.label_from(label) for label in labels]
-        if unknown := [label for label in wanted if not self.dataset.has(label)]:
-            hint = did_you_mean(unknown[0], self.dataset.subjects())
-            raise UsageError(f"{self.dataset.root}: it has no participant {listing(unknown)}.{hint}")
-        return list(dict.fromkeys(wanted)) or self.dataset.subjects()
-
-    def jobs(self, subject: str) -> list[ScanJob]:
-        """Return a participant's scans."""
-        found = self.dataset.runs(subject)
-        self.seen += found
-        runs = [replace(run, tr=self._tr_of(subject)) for run in found if self.filter.accepts(run.entities)]
-        jobs = []
-        for name, atlas, chosen in self._from_images(runs) if self.dataset.has_images else self._from_tables(runs):
-            fingerprint = atlas.fingerprint if atlas and self.dataset.has_images else None
-            provenance = Provenance(name, fingerprint, self.dataset.has_images, self.signals, self.settings.networks)
-            for scan in grouped(chosen, lambda run: tuple(_scan_entities(run).items())):
-                places = self.dataset.root, self.settings.output_dir, self.settings.execution.overwrite
-                layout = None if self.dataset.has_images else self._usual_layout(name, atlas)
-                jobs.append(ScanJob(_scan_entities(scan[0]), tuple(scan), provenance, atlas, *places, layout))
-        return jobs
-
-    def nothing_found(self) -> InputError:
-        """Explain why no participant has a scan."""
-        if not self.seen:
-            return InputError(f"{self.dataset.root}: {FORMATS[self.dataset.kind].if_empty}")
-        available = {name: {run.entities.get(name, "none") for run in self.seen} for name in self.filter.allowed}
-        if not self.dataset.has_images and self.settings.selection.atlases:
-            available["atlas"] = {str(run.atlas) for run in self.seen}
-        there = "; ".join(f"{name} {listing(sorted(values))}" for name, values in available.items())
-        return InputError(f"{self.dataset.root}: no run matches the selection. The runs have {there}.")
-
-    def _from_images(self, runs: list[Run]) -> Iterator[tuple[str, Atlas | None, list[Run]]]:
-        for atlas in self._atlases.values():
-            named = "space" in self.filter.allowed
-            chosen = [fmriprep.pick_image(versions, atlas, named) for versions in grouped(runs, by_acquisition)]
-            yield atlas.name, atlas, fmriprep.drop_copies(chosen)
-
-    def _from_tables(self, runs: list[Run]) -> Iterator[tuple[str, Atlas | None, list[Run]]]:
-        wanted = self._table_atlases
-        if len(wanted) == 1:
-            runs = [
-                replace(run, atlas=next(iter(wanted))) if run.atlas == plain_tables.UNNAMED_ATLAS else run
-                for run in runs
-            ]
-        for same_atlas in grouped(runs, lambda run: run.atlas):
-            name = str(same_atlas[0].atlas)
-            if not wanted or name in wanted:
-                chosen = [postprocessed.pick_table(versions) for versions in grouped(same_atlas, by_acquisition)]
-                yield name, aal() if name == AAL else wanted.get(name), chosen
-
-    @cached_property
-    def _atlases(self) -> dict[str, Atlas]:
-        atlases: dict[str, Atlas] = {}
-        for atlas in (atlas for spec in self.settings.selection.atlases or [AAL] for atlas in load_atlases(spec)):
-            if atlases.setdefault(atlas.name, atlas).fingerprint != atlas.fingerprint:
-                raise UsageError(f"--atlases: two different atlases are called {atlas.name}. Rename one of the files.")
-            if None in atlas.images and atlas.name != AAL and not atlas.is_cifti:
-                logger.info("Atlas %s names no space, so it is taken to be in adult MNI space", atlas.name)
-        return atlases
-
-    @cached_property
-    def _table_atlases(self) -> dict[str, Atlas | None]:
-        """For tables, a name selects, and a path also gives the regions' names."""
-        atlases: dict[str, Atlas | None] = {}
-        for spec in self.settings.selection.atlases:
-            atlases |= (
-                {a.name: a for a in load_atlases(spec)} if Path(spec).exists() else dict.fromkeys(atlas_names(spec))
-            )
-            atlases |= {spec: None} if spec.isalnum() and self.dataset.kind != TABLES else {}
-        return atlases
-
-    def _usual_layout(self, name: str, atlas: Atlas | None) -> str | None:
-        if self.dataset.kind != TABLES:
-            return FRAMES_BY_REGIONS
-        if name not in self._layouts and not atlas and not self.signals.table_layout:
-            tables = [(path, subject) for subject, paths in self.dataset.tables.items() for path in paths]
-            step = len(tables) // _TABLES_TO_COMPARE + 1
-            sample = (plain_tables.as_run(*table) for table in tables[::step])
-            self._layouts[name] = shared_layout(
-                r.source for r in sample if r.atlas in (name, plain_tables.UNNAMED_ATLAS)
-            )
-        return self._layouts.get(name)
-
-    def _tr_of(self, subject: str) -> float | None:
-        return self._trs.get(subject) if isinstance(self.signals.tr, str) else self.signals.tr
-
-    @cached_property
-    def _trs(self) -> dict[str, float | None]:
-        labels, subjects = self.settings.labels, self.dataset.subjects()
-        paths = [labels.participants_file] if labels.participants_file else find_table(self.settings.bids_dir)
-        if not paths:
-            raise InputError(
-                f"--tr {self.signals.tr} names a column, but there is no participants table. Give --participants-file."
-            )
-        table = read_table(paths, subjects, labels.id_column)
-        column = table.column(str(self.signals.tr), "--tr")
-        if (seconds := table.numbers(column, subjects)) is None:
-            raise InputError(f"{table.path}: column '{column}' must hold seconds for --tr.")
-        return dict(zip(subjects, seconds, strict=True))
-
-
-def _scan_entities(run: Run) -> Entities:
-    return without(only(run.entities, OUTPUT), RUN_WITHIN_SCAN)
-
-
-def _signals_for_tables(settings: Settings) -> Signals:
-    """Tables come denoised. What the user asks for besides is applied, or refused if it needs images or confounds."""
-    signals, given = settings.signals, settings.given
-    harmless = {"denoise_strategy": ("none",), "fd_thresh": (0,), "min_coverage": ()}
-    for name, values in harmless.items():
-        if name in given and getattr(signals, name) not in values:
-            raise UsageError(
-                f"{flag(name)} needs fMRIPrep's images and confounds, but the input is time series. Leave it out."
-            )
-    filtered = bool(given & {"lower_bpf", "upper_bpf"}) and not signals.disable_bandpass_filter
-    return replace(signals, denoise_strategy="none", fd_thresh=0.0, disable_bandpass_filter=not filtered)
 
 
 def _stamp(path: Path) -> list[int] | None:

@@ -14,7 +14,8 @@ from fbnapp.derivatives.description import check_output_dir, describe_dataset, l
 from fbnapp.derivatives.storage import locked
 from fbnapp.errors import InputError, listing
 from fbnapp.workflows.participant import currency
-from fbnapp.workflows.participant.jobs import Planner, ScanJob
+from fbnapp.workflows.participant.jobs import ScanJob
+from fbnapp.workflows.participant.planning import Planner
 from fbnapp.workflows.progress import progress
 from fbnapp.workflows.resources import Processes, count_workers
 
