@@ -18,7 +18,7 @@ from fbnapp.derivatives.records import Provenance, check_format
 from fbnapp.derivatives.storage import partial_path, write_json, writing
 from fbnapp.derivatives.tables import Rows, read_rows, write_rows
 from fbnapp.inputs.files import read_json, reading
-from fbnapp.inputs.regions import Region
+from fbnapp.regions import Region
 
 FORMAT_VERSION = 1
 _ESTIMATE = ("value", "ci_low", "ci_high")

@@ -14,8 +14,8 @@ from fbnapp.derivatives.storage import write, write_json
 from fbnapp.derivatives.tables import read_rows, write_rows
 from fbnapp.errors import UsageError
 from fbnapp.inputs.dataset import pipeline_of
-from fbnapp.inputs.regions import Region
 from fbnapp.options import as_typed
+from fbnapp.regions import Region
 
 _NOT_IN_BIDS = ("*_timeseries.*", "*_relmat.*", "*_stat-coverage_bold.*", "*.html", "group", "figures", "logs")
 REGION_COLUMNS = [field.name for field in fields(Region)]

@@ -16,9 +16,10 @@ from fbnapp.inputs import templateflow
 from fbnapp.inputs.entities import Entities, applies_to, only, parse, space_of, without
 from fbnapp.inputs.files import reading
 from fbnapp.inputs.images import load_image, read_labels
-from fbnapp.inputs.regions import Region, named_region, read_regions, with_unique_names
+from fbnapp.inputs.regions import read_regions
 from fbnapp.inputs.runs import grouped
 from fbnapp.limits import check_limit
+from fbnapp.regions import Region, named_region, with_unique_names
 
 logger = logging.getLogger(__name__)
 AAL = "AAL116"

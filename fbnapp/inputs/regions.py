@@ -1,45 +1,16 @@
-"""An atlas's regions: their names from a label file, and the lobe or network of each."""
+"""Read the names of an atlas's regions from its label file."""
 
 import re
-from collections import Counter
-from dataclasses import dataclass, replace
 from pathlib import Path
 
 from fbnapp.cells import MISSING, as_number
 from fbnapp.errors import InputError, listing
 from fbnapp.inputs.files import read_text, split_rows
+from fbnapp.regions import Region, named_region, with_unique_names
 
-_AAL_LOBES = {
-    "Limbic": ("Cingulum", "Hippocampus", "ParaHippocampal", "Amygdala", "Insula"),
-    "Frontal": ("Precentral", "Frontal", "Rolandic", "Supp_Motor", "Olfactory", "Rectus", "Paracentral"),
-    "Parietal": ("Postcentral", "Parietal", "SupraMarginal", "Angular", "Precuneus"),
-    "Occipital": ("Calcarine", "Cuneus", "Lingual", "Occipital", "Fusiform"),
-    "Temporal": ("Heschl", "Temporal"),
-    "Subcortical": ("Caudate", "Putamen", "Pallidum", "Thalamus"),
-    "Cerebellum": ("Cerebel", "Vermis"),
-}
 _NAME_COLUMNS = ("name", "region_name", "roi_name", "label_name", "label", "roi_label", "region", "roi")
 _INDEX_COLUMNS = ("index", "id", "value", "number", "roi_id", "region_id", "label_id")
 _NETWORK_COLUMNS = ("network", "network_label", "lobe")
-
-
-@dataclass(frozen=True)
-class Region:
-    """One row of a ``dseg.tsv``. Coordinates are those of its centre in mm."""
-
-    index: int
-    name: str
-    network: str | None = None
-    x: float | None = None
-    y: float | None = None
-    z: float | None = None
-
-
-def named_region(index: int, name: str, network: str | None = None) -> Region:
-    """Make a region, and tell its lobe or network from AAL's or Schaefer's kind of name."""
-    schaefer = re.search(r"(?:^|_)[LR]H_([A-Za-z]+)_", name)
-    lobe = next((lobe for lobe, starts in _AAL_LOBES.items() if name.startswith(starts)), None)
-    return Region(index, name, network or (schaefer[1] if schaefer else lobe))
 
 
 def read_regions(path: Path, values: list[int]) -> list[Region]:
@@ -50,15 +21,6 @@ def read_regions(path: Path, values: list[int]) -> list[Region]:
     if len({region.index for region in regions}) < len(regions):
         raise InputError(f"{path}: it lists an index twice.")
     return with_unique_names(regions)
-
-
-def with_unique_names(regions: list[Region]) -> list[Region]:
-    """Add its index to each name that several regions share, or that is empty."""
-    counts = Counter(region.name for region in regions)
-    renamed = [
-        r if counts[r.name] == 1 and r.name else replace(r, name=f"{r.name}_{r.index}".lstrip("_")) for r in regions
-    ]
-    return regions if renamed == regions else with_unique_names(renamed)  # a new name may be taken too
 
 
 def _listed(path: Path, values: list[int]) -> list[Region]:

@@ -17,7 +17,7 @@ from fbnapp.errors import InputError, UsageError, did_you_mean, listing
 from fbnapp.inputs.participants import Table, add_sessions, find_table, read_table, value_key
 from fbnapp.inputs.phenotypes import MEASURES, Roles, find_class, find_roles
 from fbnapp.inputs.plain_tables import label_from
-from fbnapp.inputs.regions import Region
+from fbnapp.regions import Region
 from fbnapp.workflows.group.scans import StoredScan, StoredStudy, choose_scans, common_regions
 from fbnapp.workflows.scan_networks import common_tr
 

@@ -23,10 +23,10 @@ from fbnapp.errors import InputError, listing
 from fbnapp.inputs.atlases import atlas_names
 from fbnapp.inputs.entities import stem
 from fbnapp.inputs.plain_tables import label_from
-from fbnapp.inputs.regions import Region, named_region
 from fbnapp.inputs.runs import grouped
 from fbnapp.inputs.selection import Filter
 from fbnapp.limits import check_limit
+from fbnapp.regions import Region, named_region
 
 
 @dataclass(frozen=True)

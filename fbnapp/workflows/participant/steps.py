@@ -12,10 +12,10 @@ from fbnapp.derivatives.scans import RunSignals, write_scan
 from fbnapp.derivatives.storage import locked
 from fbnapp.errors import InputError
 from fbnapp.inputs.atlases import aal
-from fbnapp.inputs.regions import Region, named_region
 from fbnapp.inputs.runs import Run
 from fbnapp.networks import VIEWS
 from fbnapp.networks.fusion import NoComponentError
+from fbnapp.regions import Region, named_region
 from fbnapp.workflows.participant import currency
 from fbnapp.workflows.participant.from_images import signals_from_image
 from fbnapp.workflows.participant.from_tables import signals_from_table
