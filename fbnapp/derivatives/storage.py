@@ -1,5 +1,6 @@
 """Write files so that a killed job, or one running beside it, never leaves half of one."""
 
+import hashlib
 import io
 import json
 import os
@@ -15,6 +16,7 @@ from filelock import FileLock
 from fbnapp.errors import InputError
 
 PARTIAL = ".partial"
+_DIGEST_LENGTH = 32
 
 
 @contextmanager
@@ -26,6 +28,11 @@ def writing(path: Path) -> Iterator[None]:
         raise InputError(
             f"{path}: cannot write here ({error.strerror}). Free some space, or choose another folder."
         ) from error
+
+
+def digest(content: bytes) -> str:
+    """Return a short text that changes whenever the content does."""
+    return hashlib.sha256(content).hexdigest()[:_DIGEST_LENGTH]
 
 
 def partial_path(path: Path) -> Path:
