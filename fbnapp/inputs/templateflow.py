@@ -4,6 +4,8 @@ import os
 import re
 from pathlib import Path
 
+from platformdirs import user_cache_dir
+
 from fbnapp.errors import InputError
 
 SIZES = (100, 200, 300, 400, 500, 600, 800, 1000)
@@ -23,8 +25,8 @@ def schaefer_name(spec: str) -> str | None:
 
 
 def home() -> Path:
-    """Return TemplateFlow's folder."""
-    return Path(os.environ.get("TEMPLATEFLOW_HOME") or os.path.expanduser("~/.cache/templateflow"))
+    """Return TemplateFlow's folder, as its client finds it. Asking the client would make it write there."""
+    return Path(os.environ.get("TEMPLATEFLOW_HOME", user_cache_dir("templateflow")))
 
 
 def schaefer_images(name: str, fetch: bool) -> list[Path]:
