@@ -18,24 +18,50 @@ from fbnapp.errors import InputError
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
-_CGROUP_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+_OWN_CGROUPS = Path("/proc/self/cgroup")
+_CGROUP_ROOT = Path("/sys/fs/cgroup")
+_LIMIT_FILES = {"": "memory.max", "memory": "memory.limit_in_bytes"}
+"""By controller. Version 2 of cgroups has one tree with no name, and version 1 has a tree for each controller."""
 
 
 def granted_cores() -> int:
     """Count the cores that affinity, a container's quota and SLURM allow."""
     from joblib import cpu_count
 
-    slurm = os.environ.get("SLURM_CPUS_PER_TASK") or os.environ.get("SLURM_CPUS_ON_NODE", "")
-    return int(min(cpu_count(), int(slurm)) if slurm.isdigit() else cpu_count())
+    slurm = _slurm_number("CPUS_PER_TASK") or _slurm_number("CPUS_ON_NODE")
+    return int(min(cpu_count(), slurm) if slurm else cpu_count())
 
 
 def granted_memory_mb() -> int:
     """Return the memory that the machine, a container and SLURM allow."""
-    limits = [os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") >> 20]
-    texts = [Path(path).read_text().strip() for path in _CGROUP_LIMITS if os.access(path, os.R_OK)]
-    limits += [int(text) >> 20 for text in texts if text.isdigit()]
-    slurm = os.environ.get("SLURM_MEM_PER_NODE", "")
-    return min([*limits, int(slurm)] if slurm.isdigit() and int(slurm) else limits)
+    machine = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") >> 20
+    cores = _slurm_number("CPUS_ON_NODE") or _slurm_number("CPUS_PER_TASK") or 1
+    slurm = _slurm_number("MEM_PER_NODE") or _slurm_number("MEM_PER_CPU") * cores
+    return min(machine, slurm or machine, *_cgroup_limits_mb())
+
+
+def _slurm_number(name: str) -> int:
+    """Return one of SLURM's variables, or 0 if it sets no limit."""
+    text = os.environ.get(f"SLURM_{name}", "")
+    return int(text) if text.isdecimal() else 0
+
+
+def _cgroup_limits_mb() -> Iterator[int]:
+    """Yield the limits of this process's cgroup and of those around it. SLURM sets the job's some levels up."""
+    own: dict[str, str] = {}
+    for line in _system_text(_OWN_CGROUPS).splitlines():
+        _, controllers, path = line.split(":", 2)
+        own |= dict.fromkeys(controllers.split(","), path)
+    for controller, name in _LIMIT_FILES.items():
+        group = Path(own.get(controller, "").lstrip("/"))
+        for folder in (group, *group.parents):
+            limit = _system_text(_CGROUP_ROOT / controller / folder / name)
+            if limit.isdecimal():
+                yield int(limit) >> 20
+
+
+def _system_text(path: Path) -> str:
+    return path.read_text().strip() if os.access(path, os.R_OK) else ""
 
 
 def count_workers(execution: Execution, what: str, each_mb: float, shared_mb: float = 0) -> int:

@@ -38,6 +38,7 @@ class Cluster:
     def __init__(self, folder, capsys):
         self.bin, self.capsys = folder / "bin", capsys
         self.data, self.out = folder / "data", folder / "out"
+        self.granted = {"SLURM_MEM_PER_NODE": "2048"}
         self.bin.mkdir()
         for name in ("sbatch", "squeue", "scontrol", "apptainer"):
             (self.bin / name).write_text(MOCK.format(python=sys.executable))
@@ -65,7 +66,7 @@ class Cluster:
         return {line[8:] for line in self.script(level).read_text().split("\n") if line.startswith("#SBATCH ")}
 
     def run(self, level, task=0):
-        granted = {"SLURM_ARRAY_TASK_ID": str(task), "SLURM_CPUS_PER_TASK": "1", "SLURM_MEM_PER_NODE": "2048"}
+        granted = {"SLURM_ARRAY_TASK_ID": str(task), "SLURM_CPUS_PER_TASK": "1"} | self.granted
         script = self.script(level)
         return subprocess.run([BASH, script], env=os.environ | granted, cwd=script.parent).returncode
 
@@ -173,6 +174,61 @@ def test_participants_in_the_queue_are_not_submitted_twice(cluster):
     assert "--dependency=afterany:101:102" in cluster.calls("sbatch")[-1]
     cluster.answer("squeue", "")
     assert "for 12 participants" in cluster.submit()
+
+
+def queue_only_with(cluster, option):
+    """Make squeue list job 101 only if it is given this option."""
+    (cluster.bin / "squeue").write_text(f'#!{BASH}\nif [[ " $* " == *" {option} "* ]]; then echo 101; fi\n')
+
+
+def test_an_array_in_a_hidden_partition_is_not_submitted_twice(cluster):
+    cluster.answer("sbatch", "101")
+    cluster.submit("--only", "participant")
+    queue_only_with(cluster, "--all")
+    assert "Nothing to submit" in cluster.submit("--only", "participant")
+
+
+@pytest.mark.parametrize("receipt_names_cluster", [True, False])
+def test_an_array_on_another_cluster_is_not_submitted_twice(cluster, receipt_names_cluster):
+    cluster.answer("sbatch", "101;far")
+    cluster.submit("--only", "participant", "--sbatch=--clusters=far")
+    if not receipt_names_cluster:
+        receipt = cluster.script("participant").with_name("array.json")
+        receipt.write_text(json.dumps({key: json.loads(receipt.read_text())[key] for key in ("job", "participants")}))
+    queue_only_with(cluster, "--clusters=far")
+    cluster.submit()
+    assert [call[2:] for call in cluster.calls("sbatch")[1:]] == [
+        ["--dependency=afterany:101", "--clusters=far", "group.sbatch"]
+    ]
+
+
+def test_the_group_job_does_not_pretend_to_wait_across_clusters(cluster):
+    cluster.answer("sbatch", "101;far")
+    cluster.submit("--only", "participant", "--sbatch=--clusters=far", "--", "--participant-label", "001")
+    queue_only_with(cluster, "--clusters=far")
+    cluster.answer("sbatch", "7")
+    assert "cannot wait for job 101 on far and 7 across clusters" in cluster.submit(expect=1)
+    assert [call[-1] for call in cluster.calls("sbatch")] == ["participant.sbatch"] * 2
+
+
+def test_nothing_is_submitted_while_the_queue_is_unknown(cluster, tmp_path):
+    cluster.submit("--only", "participant")
+    cluster.answer("squeue", "error: no such cluster")
+    folder = cluster.script("participant").parent
+    assert f"move {folder} away" in cluster.submit(expect=1)
+    assert len(cluster.calls("sbatch")) == 1
+    folder.rename(tmp_path / "ended")
+    assert "for 12 participants" in cluster.submit()
+
+
+@pytest.mark.parametrize(
+    ("granted", "memory"),
+    [({"SLURM_MEM_PER_CPU": "500", "SLURM_CPUS_ON_NODE": "4"}, 2000), ({"SLURM_MEM_PER_NODE": "0"}, None), ({}, None)],
+)
+def test_the_container_is_told_the_memory_however_it_was_granted(cluster, granted, memory):
+    cluster.granted = granted
+    cluster.submit("--image", "image.sif")
+    assert cluster.in_container("participant")[1].execution.mem_mb == memory
 
 
 def test_the_group_job_alone_needs_no_input_data(cluster):

@@ -6,11 +6,11 @@ from pathlib import Path
 
 from fbnapp.config import Settings
 from fbnapp.inputs import templateflow
-from fbnapp.inputs.atlases import known_name
+from fbnapp.inputs.atlases import LABEL_FILE_SUFFIXES, known_name
 from fbnapp.inputs.dataset import enclosing_dataset
 from fbnapp.inputs.participants import find_table
 
-_SIDECARS = (".json", ".tsv", ".csv", ".txt")
+_SIDECARS = (".json", *LABEL_FILE_SUFFIXES)
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,7 @@ def _with_sidecars(path: Path) -> list[Path]:
     """Take the file's folder too, unless it is one like /opt or /tmp, which would cover the container's own."""
     if len(path.parent.parts) > 2:
         return [path, path.parent]
-    return [path, *(other for other in path.parent.iterdir() if other.suffix in _SIDECARS)]
+    return [path, *(other for other in path.parent.iterdir() if other.suffix.lower() in _SIDECARS)]
 
 
 def _spellings(path: Path) -> set[Path]:

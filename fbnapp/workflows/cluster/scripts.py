@@ -18,6 +18,13 @@ set -u
 cd /  # every path is absolute, and nipype cannot load in a folder with some names
 
 """
+_GRANTED_MEMORY = """\
+# SLURM grants memory by node or by core. Zero is no limit.
+cores=${SLURM_CPUS_ON_NODE:-$SLURM_CPUS_PER_TASK}
+memory=${SLURM_MEM_PER_NODE:-$((${SLURM_MEM_PER_CPU:-0} * cores))}
+((memory)) || memory=
+
+"""
 _ARRAY_BODY = """\
 participants=(
 {participants}
@@ -63,7 +70,7 @@ def _header(level: str, request: Request, *own: str) -> str:
     ]
     directives = [f"#SBATCH {option}" for option in (*options, *map(_directive, request.sbatch_options))]
     about = f"# The {level} level, written by fbnapp-slurm {__version__}. Logs go to the folder it is submitted from."
-    return "\n".join(["#!/bin/bash", about, *directives, _PREAMBLE])
+    return "\n".join(["#!/bin/bash", about, *directives, _PREAMBLE + (_GRANTED_MEMORY if request.image else "")])
 
 
 def _command(level: str, settings: Settings, request: Request) -> list[str]:
@@ -73,8 +80,8 @@ def _command(level: str, settings: Settings, request: Request) -> list[str]:
     # --cleanenv drops the variables from which fbnapp learns what the job was granted.
     if request.image and not settings.execution.nprocs:
         lines.append('--nprocs="$SLURM_CPUS_PER_TASK"')
-    if request.image and not settings.execution.mem_mb and getattr(request, level).mem not in (None, "0"):
-        lines.append('--mem-mb="$SLURM_MEM_PER_NODE"')
+    if request.image and not settings.execution.mem_mb:
+        lines.append('${memory:+--mem-mb="$memory"}')
     return lines
 
 

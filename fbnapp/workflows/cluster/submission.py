@@ -12,9 +12,10 @@ from fbnapp.errors import InputError, listing
 from fbnapp.inputs.files import read_json
 from fbnapp.workflows.cluster import checks, pending, scheduler, scripts
 from fbnapp.workflows.cluster.request import Request
+from fbnapp.workflows.cluster.scheduler import Job
 
 logger = logging.getLogger(__name__)
-_LOGS, _RECEIPT = "logs/slurm", "array.json"
+_LOGS, _RECEIPT, _ARRAY = "logs/slurm", "array.json", "participant.sbatch"
 
 
 def submit_study(settings: Settings, request: Request) -> Iterator[str]:
@@ -30,7 +31,7 @@ def submit_study(settings: Settings, request: Request) -> Iterator[str]:
         return
 
     folder = output / _LOGS / f"{datetime.now(UTC):%Y%m%dT%H%M%S.%fZ}"
-    array, group = folder / "participant.sbatch", folder / "group.sbatch"
+    array, group = folder / _ARRAY, folder / "group.sbatch"
     if work_dir := settings.execution.work_dir:
         _make_folder(work_dir)  # a container can only mount what exists
     if subjects:
@@ -53,14 +54,14 @@ def submit_study(settings: Settings, request: Request) -> Iterator[str]:
             # The group level lists everyone who has a folder, even if their job is killed before it writes a file.
             _make_folder(output / f"sub-{subject}")
         after.append(scheduler.submit(array))
-        write_json(folder / _RECEIPT, {"job": after[-1], "participants": subjects})
+        write_json(folder / _RECEIPT, {"job": after[-1].id, "cluster": after[-1].cluster, "participants": subjects})
         yield f"Submitted the participants as job {after[-1]}"
     if "group" in request.levels:
         job = scheduler.submit(group, after)
         yield f"Submitted the group level as job {job}" + (f", to start after {listing(after)}" if after else "")
 
 
-def _subjects_left(settings: Settings, request: Request, queued: dict[str, list[str]]) -> list[str]:
+def _subjects_left(settings: Settings, request: Request, queued: dict[Job, list[str]]) -> list[str]:
     planned = pending.plan_scans(settings)
     if "group" in request.levels:
         checks.check_one_atlas(planned)
@@ -72,11 +73,14 @@ def _subjects_left(settings: Settings, request: Request, queued: dict[str, list[
     return [subject for subject in left if subject not in waiting]
 
 
-def _queued_arrays(output_dir: Path) -> dict[str, list[str]]:
+def _queued_arrays(output_dir: Path) -> dict[Job, list[str]]:
     """Return the participants of each earlier array that has not ended."""
-    receipts = [read_json(path) for path in sorted((output_dir / _LOGS).glob(f"*/{_RECEIPT}"))]
-    active = scheduler.active_jobs() if receipts else set()
-    return {receipt["job"]: receipt["participants"] for receipt in receipts if receipt["job"] in active}
+    arrays = {}
+    for path in sorted((output_dir / _LOGS).glob(f"*/{_RECEIPT}")):
+        receipt, script = read_json(path), path.with_name(_ARRAY)
+        cluster = receipt.get("cluster") or scheduler.clusters_asked_for(script)  # older receipts name none
+        arrays[Job(receipt["job"], cluster, script)] = receipt["participants"]
+    return {job: arrays[job] for job in scheduler.still_queued(list(arrays))}
 
 
 def _make_folder(path: Path) -> None:
