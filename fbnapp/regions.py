@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 _AAL_LOBES = {
@@ -13,6 +14,12 @@ _AAL_LOBES = {
     "Subcortical": ("Caudate", "Putamen", "Pallidum", "Thalamus"),
     "Cerebellum": ("Cerebel", "Vermis"),
 }
+_SIDE_WORDS = {"left": {"l", "lh", "left"}, "right": {"r", "rh", "right"}}
+_MIDLINE_MM = 5  # a centre that is closer to x = 0 says nothing about the side
+_WHOLE_BRAIN_MM = 80
+_MOST = 0.75
+_SCHAEFER = re.compile(r"(?P<side>(?:1?7Networks_)?[LR]H)_(?P<network>[A-Za-z]+)_(?:\w+_)?\d+")
+_OUTDATED_SCHAEFER = re.compile(r"[LR]H_DefaultA?_PCC_\d")  # in every size; the correction calls it pCunPCC
 
 
 @dataclass(frozen=True)
@@ -41,3 +48,46 @@ def with_unique_names(regions: list[Region]) -> list[Region]:
         r if counts[r.name] == 1 and r.name else replace(r, name=f"{r.name}_{r.index}".lstrip("_")) for r in regions
     ]
     return regions if renamed == regions else with_unique_names(renamed)  # a new name may be taken too
+
+
+def on_the_wrong_side(regions: Sequence[Region]) -> list[Region]:
+    """Return the regions whose name says left and whose centre is on the right, or the other way round.
+
+    In an atlas of the whole brain, each one counts. A small one may lie off the midline, so most must be wrong.
+    """
+    placed = [(region, region.x) for region in regions if region.x is not None]
+    sided = [(region, x) for region, x in placed if abs(x) > _MIDLINE_MM and _named_side(region.name)]
+    wrong = [region for region, x in sided if _named_side(region.name) != ("left" if x < 0 else "right")]
+    if not wrong:
+        return []
+    width = max(x for _, x in placed) - min(x for _, x in placed)
+    return wrong if width > _WHOLE_BRAIN_MM or len(wrong) > _MOST * len(sided) else []
+
+
+def _named_side(name: str) -> str | None:
+    spaced = re.sub(r"(Left|Right)(?![a-z])", r" \1 ", name)
+    words = re.findall(r"[^\W_]+", spaced.lower())
+    sides = [side for side, marks in _SIDE_WORDS.items() if marks & set(words)]
+    return sides[0] if len(sides) == 1 and len(words) > 1 else None
+
+
+def without_outdated_parts(names: Sequence[str]) -> list[str]:
+    """Shorten the names of a Schaefer atlas from before its authors' correction of September 2019.
+
+    The names are those of the whole atlas, in its order. Any other atlas keeps its own. Many parcels had the wrong
+    anatomical part, so ``7Networks_LH_Default_Temp_6`` becomes ``7Networks_LH_Default_6``: that network's sixth.
+    """
+    if not any(_OUTDATED_SCHAEFER.search(name) for name in names):
+        return list(names)
+    parcels = [_SCHAEFER.fullmatch(name) for name in names]
+    size = sum(parcel is not None for parcel in parcels)
+    has_17_networks = any("H_DefaultA_" in name for name in names)
+    networks_changed = size >= 500 if has_17_networks else size == 900  # there, a few parcels had the wrong network
+    counts: Counter[str] = Counter()
+    shortened = list(names)
+    for place, parcel in enumerate(parcels):
+        if parcel:
+            group = parcel["side"] if networks_changed else f"{parcel['side']}_{parcel['network']}"
+            counts[group] += 1
+            shortened[place] = f"{group}_{counts[group]}"
+    return shortened

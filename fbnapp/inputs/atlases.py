@@ -11,7 +11,7 @@ from pathlib import Path
 import nibabel as nib
 import numpy as np
 
-from fbnapp.errors import InputError, UsageError, did_you_mean
+from fbnapp.errors import InputError, UsageError, did_you_mean, listing
 from fbnapp.inputs import templateflow
 from fbnapp.inputs.entities import Entities, applies_to, only, parse, space_of, without
 from fbnapp.inputs.files import reading
@@ -19,7 +19,7 @@ from fbnapp.inputs.images import load_image, read_labels
 from fbnapp.inputs.regions import read_regions
 from fbnapp.inputs.runs import grouped
 from fbnapp.limits import check_limit
-from fbnapp.regions import Region, named_region, with_unique_names
+from fbnapp.regions import Region, named_region, on_the_wrong_side, with_unique_names, without_outdated_parts
 
 logger = logging.getLogger(__name__)
 AAL = "AAL116"
@@ -29,6 +29,8 @@ ADULT_MNI = (
     *(f"MNI152NLin2009{version}" for version in ("cSym", "aAsym", "aSym", "bAsym", "bSym")),
     *("MNI152NLin6Sym", "MNI152Lin", "MNIColin27", "MNI305", "MNI152"),
 )
+LABEL_FILE_SUFFIXES = (".tsv", ".csv", ".txt")
+_LABEL_FILE_ENDING = re.compile(r"([_.-](labels?|names|lut))?(\.nii(\.gz)?)?$", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,7 @@ class Atlas:
     """An image of no stated space is taken to fit every adult MNI space."""
     regions: tuple[Region, ...]
     fingerprint: str
+    """A hash of the image, and of the names as its label file lists them."""
 
     @property
     def is_cifti(self) -> bool:
@@ -124,7 +127,15 @@ def _load(name: str, paths: list[Path]) -> Atlas:
     if len(regions) < 3:
         raise InputError(f"{paths[0]}: an atlas needs at least three regions, and this has {len(regions)}.")
     content = paths[0].read_bytes() + repr([(region.index, region.name) for region in regions]).encode()
-    return Atlas(name, images, tuple(regions), hashlib.sha256(content).hexdigest()[:16])
+    return Atlas(name, images, _with_reliable_names(regions), hashlib.sha256(content).hexdigest()[:16])
+
+
+def _with_reliable_names(regions: list[Region]) -> tuple[Region, ...]:
+    names = without_outdated_parts([region.name for region in regions])
+    return tuple(
+        region if name == region.name else replace(region, name=name, network=named_region(region.index, name).network)
+        for region, name in zip(regions, names, strict=True)
+    )
 
 
 def _volume_regions(path: Path) -> list[Region]:
@@ -138,7 +149,15 @@ def _volume_regions(path: Path) -> list[Region]:
     if table is None:
         logger.info("Found no label file for %s, so its regions are numbered", path.name)
     regions = read_regions(table, list(centres)) if table else [named_region(value, str(value)) for value in centres]
-    return [replace(r, **dict(zip("xyz", centres.get(r.index, ()), strict=False))) for r in regions]
+    regions = [replace(r, **dict(zip("xyz", centres.get(r.index, ()), strict=False))) for r in regions]
+    if wrong := on_the_wrong_side(regions):
+        examples = listing((f"{region.name} (x = {region.x:g} mm)" for region in wrong), 3)
+        raise InputError(
+            f"{path}: by the names in {table}, these regions lie on the wrong side of the brain: {examples}. Either "
+            "the image is mirrored or the names are shifted. Take both files from the atlas's authors, or give each "
+            "name the value that its region has in the image."
+        )
+    return regions
 
 
 def _cifti_regions(path: Path) -> list[Region]:
@@ -157,12 +176,13 @@ def _label_file(image: Path) -> Path | None:
         if tables:
             return max(tables, key=lambda path: len(parse(path.name).items() & entities.items()))
     starts = {
-        re.sub(r"_(labels?|names|lut)$", "", path.stem.removesuffix(".nii")): path
+        _LABEL_FILE_ENDING.sub("", path.stem): path
         for path in sorted(image.parent.iterdir())
-        if path.suffix in (".tsv", ".csv", ".txt")
+        if path.suffix.lower() in LABEL_FILE_SUFFIXES
     }
-    fitting = [start for start in starts if image.name.startswith((f"{start}_", f"{start}."))]
-    return starts[max(fitting, key=len)] if fitting else None
+    fitting = [start for start in starts if re.match(rf"{re.escape(start)}[_.]", image.name, re.IGNORECASE)]
+    # Of two that differ only in letter case, take the one that is spelled as the image is.
+    return starts[max(fitting, key=lambda start: (len(start), image.name.startswith(start)))] if fitting else None
 
 
 def _is_inherited(table: Path, image: Entities) -> bool:

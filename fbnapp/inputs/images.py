@@ -18,12 +18,23 @@ from fbnapp.signals.regions import Parcellation
 
 _TIE_BREAK = 1e-3  # grids often lie exactly between two atlas voxels; rounding error must not pick the side
 _CIFTI_FRAMES_AT_ONCE = 200
+_ROUNDING_ERROR = 0.01
 
 
 def load_image(path: Path) -> Any:
-    """Read an image's header."""
+    """Read an image's header. Refuse one that does not tell left from right, where nibabel would guess."""
     with reading(path):
-        return nib.load(path, mmap=False)
+        image: Any = nib.load(path, mmap=False)
+    if isinstance(image, nib.Nifti1Pair):
+        is_oriented = image.header["sform_code"] or image.header["qform_code"]
+    else:
+        is_oriented = not isinstance(image, nib.AnalyzeImage)
+    if not is_oriented:
+        raise InputError(
+            f"{path}: its header states no orientation (no sform or qform), so left and right are unknown. Use the "
+            "original NIfTI file, or save this one as NIfTI with the affine of the image that it was made from."
+        )
+    return image
 
 
 def read_labels(path: Path) -> tuple[Array, Any]:
@@ -34,11 +45,28 @@ def read_labels(path: Path) -> tuple[Array, Any]:
     cifti = isinstance(image, nib.Cifti2Image)
     labels = labels[0] if cifti else labels.reshape(labels.shape[:3]) if set(labels.shape[3:]) <= {1} else labels
     if labels.dtype.kind == "f":
-        labels = np.nan_to_num(labels)
-        labels = labels.round().astype(np.int32) if np.abs(labels - labels.round()).max() < 0.01 else labels
+        labels = _rounded_if_whole(np.nan_to_num(labels), image, path)
     if labels.ndim != (1 if cifti else 3) or labels.dtype.kind == "f" or labels.min() < 0:
         raise InputError(f"{path}: expected one volume of whole numbers. Probabilistic maps are not supported.")
     return labels, image.header.get_axis(1) if cifti else image.affine
+
+
+def _rounded_if_whole(values: Array, image: Any, path: Path) -> Array:
+    """Integers that are stored with a scale factor come in steps of that factor, and miss a label by half a step."""
+    rounded = values.round()
+    error = np.abs(values - rounded).max()
+    if error < _ROUNDING_ERROR:
+        return rounded.astype(np.int32)
+    step = abs(getattr(image.dataobj, "slope", 0)) if image.get_data_dtype().kind in "iu" else 0
+    if step > 1:
+        raise InputError(
+            f"{path}: its values are stored in steps of {step:.3g}, which is too coarse to tell labels apart. "
+            "Save the original labels as 32-bit integers."
+        )
+    # A label is always stored as the same value, whereas a map has several values near each whole number.
+    if error < step / 2 + _ROUNDING_ERROR and len(np.unique(rounded)) == len(np.unique(values)):
+        return rounded.astype(np.int32)
+    return values
 
 
 class Volumes:

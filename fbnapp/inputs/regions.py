@@ -1,21 +1,45 @@
 """Read the names of an atlas's regions from its label file."""
 
 import re
+from itertools import takewhile, zip_longest
 from pathlib import Path
+from statistics import mode
+from typing import NamedTuple
 
 from fbnapp.cells import MISSING, as_number
 from fbnapp.errors import InputError, listing
 from fbnapp.inputs.files import read_text, split_rows
 from fbnapp.regions import Region, named_region, with_unique_names
 
+Cells = list[str]
+
 _NAME_COLUMNS = ("name", "region_name", "roi_name", "label_name", "label", "roi_label", "region", "roi")
 _INDEX_COLUMNS = ("index", "id", "value", "number", "roi_id", "region_id", "label_id")
 _NETWORK_COLUMNS = ("network", "network_label", "lobe")
+_BACKGROUND = re.compile(
+    r"0?|bg|na|nan|null|none|nothing|empty|void|air|outside(brain)?|(no|non)(label|region|brain)|clearlabel"
+    r"|(un|not)(known|label+ed|defined|assigned|classified)|background.*|medialwall"
+)
+_RGB, _RGBA = 3, 4  # how many numbers a colour takes
+
+
+class _Table(NamedTuple):
+    """The columns of a label file."""
+
+    names: Cells
+    indices: Cells | None = None
+    """The column that is headed or placed as the index."""
+    others: tuple[Cells, ...] = ()
+    """Columns that may hold the image's values instead. AAL lists both a running number and a code."""
+    networks: Cells | None = None
 
 
 def read_regions(path: Path, values: list[int]) -> list[Region]:
     """Read a ``dseg.tsv``, a lookup table, a Workbench list or plain names, for an image with these values."""
-    regions = sorted((region for region in _listed(path, values) if region.index > 0), key=lambda region: region.index)
+    table = _read_table(path)
+    networks = [None if cell.lower() in MISSING else cell for cell in table.networks or [""] * len(table.names)]
+    rows = zip(_indices(path, table, values), table.names, networks, strict=True)
+    regions = sorted((named_region(*row) for row in rows if row[0] > 0), key=lambda region: region.index)
     if unnamed := sorted(set(values) - {region.index for region in regions}):
         raise InputError(f"{path}: it has no name for the atlas image's values {listing(unnamed)}.")
     if len({region.index for region in regions}) < len(regions):
@@ -23,59 +47,134 @@ def read_regions(path: Path, values: list[int]) -> list[Region]:
     return with_unique_names(regions)
 
 
-def _listed(path: Path, values: list[int]) -> list[Region]:
+def _indices(path: Path, table: _Table, values: list[int]) -> list[int]:
+    """Return the value that each row has in the image."""
+    if odd := [cell for cell in table.indices or [] if _whole_number(cell) is None]:
+        raise InputError(f"{path}: the index '{odd[0]}' is not a whole number.")
+    stated = [_whole_number(cell) or 0 for cell in table.indices or []]
+    if stated and _fits(stated, table.names, values):
+        return stated
+    for column in table.others:
+        numbers = [number for cell in column if (number := _whole_number(cell)) is not None]
+        if len(set(numbers)) == len(table.names) and _fits(numbers, table.names, values):
+            return numbers
+    if table.indices is None:
+        return _in_order(path, table.names, values)
+    return _counted_from_one(path, stated, table.names, values)
+
+
+def _fits(indices: list[int], names: Cells, values: list[int]) -> bool:
+    return set(values) <= set(indices) and not _region_at_zero(indices, names)
+
+
+def _counted_from_one(path: Path, indices: list[int], names: Cells, values: list[int]) -> list[int]:
+    """Renumber a table that counts its regions from 0, as FSL's do. In an image, 0 is the background."""
+    if not (first := _region_at_zero(indices, names)):
+        return indices
+    shifted = [index + 1 for index in indices]
+    if set(values) <= set(shifted) and not set(values) <= set(indices):
+        return shifted
+    raise InputError(
+        f"{path}: index 0 is named '{first}', but 0 is the background of an atlas image. If '{first}' is a region, "
+        "add 1 to every index. If it is the background, delete its row."
+    )
+
+
+def _in_order(path: Path, names: Cells, values: list[int]) -> list[int]:
+    background = [0] if names and names[0] and _is_background(names[0]) else []
+    count = len(names) - len(background)
+    if count not in (len(values), values[-1]):
+        raise InputError(f"{path}: it lists {count} names, but the atlas image has {len(values)} regions.")
+    return [*background, *(values if count == len(values) else range(1, count + 1))]
+
+
+def _region_at_zero(indices: list[int], names: Cells) -> str | None:
+    at_zero = (name for index, name in zip(indices, names, strict=True) if index == 0)
+    return next((name for name in at_zero if not _is_background(name)), None)
+
+
+def _is_background(name: str) -> bool:
+    return bool(_BACKGROUND.fullmatch(re.sub(r"[\W_]", "", name.lower())))
+
+
+def _whole_number(cell: str) -> int | None:
+    number = as_number(cell)
+    return int(number) if number is not None and number.is_integer() else None
+
+
+def _read_table(path: Path) -> _Table:
     lines = [line for line in read_text(path).splitlines() if line.strip(" \t,;") and not line.startswith("#")]
     delimiter = next((mark for mark in "\t;," if all(mark in line for line in lines[-2:])), None)
     rows = split_rows(path, "\n".join(lines), delimiter) if delimiter else [line.split() for line in lines]
     rows = [row for row in rows if any(row)]
+    if not rows:
+        return _Table([], [])
     for start, row in enumerate(rows[:5], 1):
-        header = [re.sub(r"[ .]", "_", cell.lower()) for cell in row]
+        header = [re.sub(r"[ .-]", "_", cell.lower()) for cell in row]
         # Without a delimiter, "ROI 1" is a name and no header.
         if {*header} & {*_NAME_COLUMNS} and (delimiter or {*header} & {*_INDEX_COLUMNS}):
-            return _from_columns(path, header, rows[start:], values)
+            return _with_header(header, rows[start:] if delimiter else [_regrouped(r, header) for r in rows[start:]])
 
-    numbered = [len(row) > 1 and row[0].isdecimal() for row in rows]
+    numbered = [len(row) > 1 and _whole_number(row[0]) is not None for row in rows]
     if all(numbered):
-        return [named_region(int(row[0]), row[1] if delimiter else _words(row[1:])) for row in rows]
-    if len(rows) % 2 == 0 and all(len(row) == 5 and row[0].isdecimal() for row in rows[1::2]):
-        return [named_region(int(code[0]), " ".join(name)) for name, code in zip(rows[::2], rows[1::2], strict=True)]
+        return _numbered(rows if delimiter else _split_around_names(rows))
+    if len(rows) % 2 == 0 and all(len(row) == 1 + _RGBA and row[0].isdecimal() for row in rows[1::2]):  # Workbench
+        return _Table([" ".join(name) for name in rows[::2]], [row[0] for row in rows[1::2]])
+    # AAL's ROI_MNI_V4.txt has an abbreviation, a name and a code.
     if delimiter and all(len(row) > 1 and row[-1].isdecimal() and not row[-2].isdecimal() for row in rows):
-        return [named_region(int(row[-1]), row[-2]) for row in rows]
+        return _Table([row[-2] for row in rows], [row[-1] for row in rows])
     if sum(numbered) > len(rows) / 2 or (delimiter == "\t" and any(any(row[1:]) for row in rows)):
         raise InputError(f"{path}: it is not clear which column holds the names. Head the columns 'index' and 'name'.")
     names = [" ".join(line.strip(' \t,;"').split()) for line in lines]
-    return _in_order(path, names[names[0].lower() in _NAME_COLUMNS :], values)
+    return _Table(names[1:] if names[0].lower() in _NAME_COLUMNS else names)
 
 
-def _from_columns(path: Path, header: list[str], rows: list[list[str]], values: list[int]) -> list[Region]:
+def _with_header(header: Cells, rows: list[Cells]) -> _Table:
     columns = {name: [row[i] if i < len(row) else "" for row in rows] for i, name in enumerate(header)}
     offered = [columns[name] for name in _NAME_COLUMNS if name in columns]
     # A column called "label" or "roi" holds names in some tables, and the image's values in others.
-    numeric = [cells for cells in offered if all(cell.isdecimal() for cell in cells)]
+    numeric = [cells for cells in offered if _are_numbers(cells)]
     names = next((cells for cells in offered if cells not in numeric), offered[0])
     indices = next(iter([columns[name] for name in _INDEX_COLUMNS if name in columns] + numeric), None)
-    networks = next((columns[name] for name in _NETWORK_COLUMNS if name in columns), [""] * len(rows))
-    if indices is None:
-        network_of = dict(zip(names, networks, strict=True))
-        return [_grouped(r.index, r.name, network_of[r.name]) for r in _in_order(path, names, values)]
-    numbers = [as_number(index) for index in indices]
-    if odd := [index for index, n in zip(indices, numbers, strict=True) if n is None or not n.is_integer()]:
-        raise InputError(f"{path}: the index '{odd[0]}' is not a whole number.")
-    return [_grouped(int(n or 0), name, network) for n, name, network in zip(numbers, names, networks, strict=True)]
+    networks = next((columns[name] for name in _NETWORK_COLUMNS if name in columns), None)
+    return _Table(names, indices, tuple(columns.values()), networks)
 
 
-def _grouped(index: int, name: str, network: str) -> Region:
-    return named_region(index, name, None if network.lower() in MISSING else network)
+def _numbered(rows: list[Cells]) -> _Table:
+    """Read rows that start with an index. The names are in the first column that is not all numbers."""
+    indices, *others = (list(column) for column in zip_longest(*rows, fillvalue=""))
+    names = next((cells for cells in others if any(cells) and not _are_numbers(cells)), others[0])
+    return _Table(names, indices, tuple(others))
 
 
-def _in_order(path: Path, names: list[str], values: list[int]) -> list[Region]:
-    names = names[1:] if names and names[0].lower() in ("background", "unknown") else names
-    if len(names) not in (len(values), values[-1]):
-        raise InputError(f"{path}: it lists {len(names)} names, but the atlas image has {len(values)} regions.")
-    indices = values if len(names) == len(values) else range(1, len(names) + 1)
-    return [named_region(index, name) for index, name in zip(indices, names, strict=True)]
+def _are_numbers(cells: Cells) -> bool:
+    return all(as_number(cell) is not None for cell in cells)
 
 
-def _words(cells: list[str]) -> str:
-    """Join the words of a name, without the four colour values that lookup tables put after it."""
-    return " ".join(cells[:-4] if len(cells) > 4 and all(cell.isdigit() for cell in cells[-4:]) else cells)
+def _regrouped(words: Cells, header: Cells) -> Cells:
+    """Where spaces part the columns, words beyond the header's count belong to the name."""
+    start = header.index(next(name for name in _NAME_COLUMNS if name in header))
+    end = start + 1 + max(len(words) - len(header), 0)
+    return [*words[:start], " ".join(words[start:end]).strip('"'), *words[end:]]
+
+
+def _split_around_names(rows: list[Cells]) -> list[Cells]:
+    """Turn the words of each line into an index, a name, and the code or colour that stands beside the name."""
+    # ITK-SNAP puts the colour between the index and the name.
+    before = 1 if any(map(_are_numbers, rows)) else min(map(_leading_numbers, rows))
+    texts = [row[before:] for row in rows]
+    after = min(mode(map(_trailing_numbers, texts)), _RGBA)
+    ends = [len(words) - after if _trailing_numbers(words) >= after else len(words) for words in texts]
+    names = [" ".join(words[:end]).strip('"') for words, end in zip(texts, ends, strict=True)]
+    if after < _RGB and len(set(names)) < len(names):  # the number is part of a name such as "Area 17"
+        return [[*row[:before], " ".join(row[before:]).strip('"')] for row in rows]
+    return [[*row[:before], name, *row[before + end :]] for row, name, end in zip(rows, names, ends, strict=True)]
+
+
+def _trailing_numbers(words: Cells) -> int:
+    """Count the numbers at the end. The first word is always part of the name."""
+    return _leading_numbers(list(reversed(words[1:])))
+
+
+def _leading_numbers(words: Cells) -> int:
+    return len(list(takewhile(lambda word: as_number(word) is not None, words)))

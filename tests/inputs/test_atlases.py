@@ -1,4 +1,7 @@
+import hashlib
 import sys
+from importlib.metadata import distribution
+from runpy import run_path
 from types import SimpleNamespace
 
 import nibabel as nib
@@ -10,9 +13,10 @@ from hypothesis import strategies as st
 from fbnapp.cli import fetch
 from fbnapp.errors import InputError, UsageError
 from fbnapp.inputs.atlases import ADULT_MNI, aal, load_atlases
-from fbnapp.inputs.images import Volumes
+from fbnapp.inputs.images import Volumes, read_labels
 from fbnapp.inputs.regions import read_regions
-from tests.fmriprep import FSL, LABELS, MNI, NAMES, UNTOUCHED, Study, save_image, save_tsv, write_atlas
+from fbnapp.inputs.templateflow import home
+from tests.fmriprep import AFFINE, FSL, LABELS, MNI, NAMES, UNTOUCHED, Study, save_image, save_tsv, write_atlas
 from tests.support import read_tsv
 
 
@@ -32,6 +36,17 @@ def regions_from(tmp_path, text):
         "1\tLeft insula\t9\t9\t9\t0\n2\tPrécuneus\t9\t9\t9\t0\n5\tV1\t9\t9\t9\t0\n",
         "Left insula\n1 9 9 9 255\nPrécuneus\n2 9 9 9 255\nV1\n5 9 9 9 255\n",
         "VIS\tV1\t5\nING\tLeft insula\t1\nPQ\tPrécuneus\t2\n",
+        "1 Left insula 2001\r\n2 Précuneus 2002\r\n5 V1 2101\r\n\r\n",
+        "1 Left insula 1\n2 Précuneus\n5 V1 5\n",
+        "1 Left insula 1\n2 Précuneus 2\n3 V1 5\n",
+        "1\tV1\t5\n2\tLeft insula\t1\n3\tPrécuneus\t2\n",
+        "INDEX,NAME,CODE\n1,V1,5\n2,Left insula,1\n3,Précuneus,2\n",
+        "Name,Intensity\nV1,5\nLeft insula,1\nPrécuneus,2\n",
+        "index name x\n1 Left insula -3.5\n2 Précuneus 4\n5 V1 8\n",
+        "1 Left insula 9 9 9\n2 Précuneus 9 9 9\n5 V1 9 9 9\n",
+        '0 0 0 0 0 0 0 "Clear Label"\n1 9 9 9 1 1 1 "Left insula"\n2 9 9 9 1 1 1 "Précuneus"\n5 9 9 9 1 1 1 "V1"\n',
+        "index\tname\n0\tLeft insula\n1\tPrécuneus\n4\tV1\n",
+        "0 ???\n1 Left insula\n2 Précuneus\n5 V1\n",
         "Left insula\nPrécuneus\nV1\n",
         "name\nBackground\nLeft insula\nPrécuneus\nV1",
     ],
@@ -45,6 +60,22 @@ def test_every_kind_of_label_file_gives_the_same_regions(tmp_path, text):
 )
 def test_plain_names_are_not_taken_for_columns(tmp_path, names):
     assert [name for _, name in regions_from(tmp_path, "\n".join(names))] == names
+
+
+@pytest.mark.parametrize("colour", ["", " 9 9 9 0"])
+def test_a_number_that_is_part_of_a_name_stays(tmp_path, colour):
+    expected = [(1, "Area 17"), (2, "Area 18"), (5, "Insula")]
+    assert regions_from(tmp_path, "".join(f"{index} {name}{colour}\n" for index, name in expected)) == expected
+
+
+def test_a_region_at_index_zero_is_refused_where_both_readings_fit(tmp_path):
+    def table(first):
+        return "".join(f"{index},{name}\n" for index, name in enumerate(NAMES, first))
+
+    with pytest.raises(InputError, match=r"index 0 is named 'A'.*add 1 to every index.*delete its row"):
+        regions_from(tmp_path, table(0))
+    assert regions_from(tmp_path, table(1))[0] == (1, "A")
+    assert regions_from(tmp_path, table(0).partition("\n")[2])[0] == (1, "B")
 
 
 def test_repeated_names_get_their_index(tmp_path):
@@ -92,6 +123,119 @@ def test_an_image_never_takes_another_atlas_s_names(tmp_path):
     assert names_of(image) == list("123456")
     (tmp_path / "Mine_labels.txt").write_text("\n".join("uvwxyz"))
     assert names_of(image) == list("uvwxyz")
+
+
+@pytest.mark.parametrize(
+    ("image", "table"),
+    [("BN_Atlas_246_1mm.nii.gz", "BN_Atlas_246_LUT.txt"), ("AAL.nii", "aal.nii.txt"), ("aal.nii.gz", "AAL.NII.GZ.TXT")],
+)
+def test_the_label_file_is_found_in_any_letter_case(tmp_path, image, table):
+    (tmp_path / table).write_text("".join(f"{index} {name} {2000 + index}\n" for index, name in enumerate(NAMES, 1)))
+    assert names_of(save_image(tmp_path / image, LABELS)) == NAMES
+    assert names_of(save_image(tmp_path / image, (LABELS + 2000) * np.sign(LABELS))) == NAMES
+
+
+def save_scaled(path, values, dtype):
+    nib.save(nib.Nifti1Image(values.astype(float), AFFINE, dtype=dtype), path)
+    assert nib.load(path).dataobj.slope != 1
+    return path
+
+
+@pytest.mark.parametrize(("dtype", "largest"), [(np.int16, 9170), (np.int16, 50000), (np.uint8, 200)])
+def test_labels_are_recovered_from_a_scale_factor(tmp_path, dtype, largest):
+    codes = np.array([0, 1, 2, 31, 32, 117, largest])
+    labels, _ = read_labels(save_scaled(tmp_path / "scaled.nii", codes[LABELS], dtype))
+    np.testing.assert_array_equal(labels, codes[LABELS])
+
+
+@pytest.mark.parametrize("largest", [1, 100, 250])
+def test_a_scale_factor_does_not_turn_a_map_into_labels(tmp_path, largest):
+    shares = np.linspace(0, largest, LABELS.size).reshape(LABELS.shape)
+    with pytest.raises(InputError, match="Probabilistic maps are not supported"):
+        read_labels(save_scaled(tmp_path / "map.nii", shares, np.uint8))
+
+
+def test_labels_that_a_scale_factor_destroyed_are_refused(tmp_path):
+    codes = np.array([0, 2001, 2002, 2101, 2102, 4001, 9170], np.int32)
+    with pytest.raises(InputError, match="Save the original labels as 32-bit integers"):
+        names_of(save_scaled(tmp_path / "coarse.nii", codes[LABELS], np.uint8))
+    assert names_of(save_image(tmp_path / "coarse.nii", codes[LABELS])) == list(map(str, codes[1:]))
+
+
+@pytest.mark.parametrize(("kind", "name"), [(nib.Nifti1Image, "Mine.nii"), (nib.AnalyzeImage, "Mine.img")])
+def test_an_atlas_with_no_orientation_is_refused(tmp_path, kind, name):
+    nib.save(kind(LABELS, None), tmp_path / name)
+    with pytest.raises(InputError, match=rf"{name}: .* no orientation.* as NIfTI with the affine"):
+        names_of(tmp_path / name)
+    mended = save_image(tmp_path / "Mended.nii", np.asanyarray(nib.load(tmp_path / name).dataobj), AFFINE)
+    assert load_atlases(str(mended))[0].regions[0].x == -10
+
+
+def sided_atlas(folder, names, spacing):
+    """One voxel for each name, in a row from left to right that is centred on the midline."""
+    affine = nib.affines.from_matvec(spacing * np.eye(3), [-spacing * (len(names) - 1) / 2, 0, 0])
+    (folder / "Row.txt").write_text("\n".join(names))
+    return save_image(folder / "Row.nii", np.arange(1, len(names) + 1, dtype=np.int16).reshape(-1, 1, 1), affine)
+
+
+@pytest.mark.parametrize(
+    ("left", "right"), [("{}_L", "{}_R"), ("LH_{}_1", "RH_{}_1"), ("Left {}", "Right {}"), ("Left{}", "Right{}")]
+)
+def test_a_mirrored_atlas_is_refused(tmp_path, left, right):
+    names = [left.format("Putamen"), "Brainstem", right.format("Putamen")]
+    assert names_of(sided_atlas(tmp_path, names, 25)) == names
+    with pytest.raises(InputError, match=rf"wrong side of the brain: {names[2]} \(x = -25 mm\)"):
+        names_of(sided_atlas(tmp_path, names[::-1], 25))
+
+
+def test_one_name_on_the_wrong_side_is_refused_unless_it_is_at_the_midline(tmp_path):
+    names = [f"{side}H_Vis_{number}" for side in "LR" for number in range(8)]
+    shifted = ["Brainstem", *names[:-1]]
+    with pytest.raises(InputError, match=r"brain: LH_Vis_7 \(x = 8 mm\)\. "):
+        names_of(sided_atlas(tmp_path, shifted, 16))
+    assert names_of(sided_atlas(tmp_path, shifted, 8)) == shifted
+
+
+def outdated_schaefer(folder, names):
+    return load_atlases(str(sided_atlas(folder, names, 0.01)))[0]
+
+
+def test_outdated_schaefer_names_keep_their_side_and_network(tmp_path):
+    names = [f"7Networks_{end}" for end in ("LH_Vis_1", "LH_Default_Temp_1", "LH_Default_PCC_1", "RH_Default_Par_1")]
+    regions = outdated_schaefer(tmp_path, [*names, "Brainstem"]).regions
+    shortened = [f"7Networks_{end}" for end in ("LH_Vis_1", "LH_Default_1", "LH_Default_2", "RH_Default_1")]
+    assert [region.name for region in regions] == [*shortened, "Brainstem"]
+    assert [region.network for region in regions] == ["Vis", "Default", "Default", "Default", None]
+    corrected = [name.replace("PCC", "pCunPCC") for name in names]
+    assert names_of(sided_atlas(tmp_path, corrected, 0.01)) == corrected
+
+
+@pytest.mark.parametrize(("size", "name", "network"), [(400, "LH_DefaultA_7", "DefaultA"), (500, "LH_7", None)])
+def test_outdated_networks_are_dropped_where_some_were_wrong(tmp_path, size, name, network):
+    region = outdated_schaefer(tmp_path, [f"17Networks_LH_DefaultA_PCC_{n + 1}" for n in range(size)]).regions[6]
+    assert (region.name, region.network) == (f"17Networks_{name}", network)
+
+
+def test_the_fingerprint_is_of_the_names_as_listed(tmp_path):
+    """Earlier results of the same files are then out of date, and not those of another atlas."""
+    names = [f"7Networks_LH_Default_PCC_{number}" for number in (1, 2, 3)]
+    atlas = outdated_schaefer(tmp_path, names)
+    listed = atlas.image_for(None).read_bytes() + repr(list(enumerate(names, 1))).encode()
+    assert atlas.fingerprint == hashlib.sha256(listed).hexdigest()[:16]
+
+
+def test_templateflow_s_schaefer_names_agree_with_the_corrected_ones(real_data):
+    (atlas,) = load_atlases(str(next((real_data / "atlases").glob("tpl-*.nii.gz"))))
+    corrected = read_tsv(next((real_data / "atlases").glob("atlas-*_dseg.tsv")))["label_7network"]
+    assert [r.name.split("_")[:-1] for r in atlas.regions] == [name.split("_")[:3] for name in corrected]
+
+
+def test_templateflow_s_folder_is_where_its_client_writes(tmp_path, monkeypatch):
+    monkeypatch.delenv("TEMPLATEFLOW_HOME", raising=False)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    # Loading the client as a package would unpack its files.
+    source = distribution("templateflow").locate_file("templateflow/conf/env.py")
+    assert home() == run_path(str(source))["get_templateflow_home"]() == tmp_path / "templateflow"
 
 
 def test_what_is_no_atlas_is_refused(tmp_path):
@@ -169,7 +313,7 @@ def test_templateflow_s_empty_placeholders_are_fetched(tmp_path, templateflow, e
 @pytest.mark.parametrize(
     ("pattern", "count", "first", "last", "space"),
     [
-        ("tpl-*.nii.gz", 200, "7Networks_LH_Vis_1", "7Networks_RH_Default_PCC_3", MNI),
+        ("tpl-*.nii.gz", 200, "7Networks_LH_Vis_1", "7Networks_RH_Default_19", MNI),
         ("*Tian*.nii.gz", 116, "HIP-rh", "7Networks_RH_Default_pCunPCC_2", MNI),
         ("*FSLMNI152*.nii.gz", 400, "7Networks_LH_Vis_1", "7Networks_RH_Default_pCunPCC_9", FSL),
         ("CC200.nii.gz", 200, "1", "200", MNI),

@@ -15,6 +15,7 @@ from fbnapp.inputs.phenotypes import find_class, order_classes
 from fbnapp.learning.catalog import MODELS
 from fbnapp.learning.design import Design
 from fbnapp.learning.engine import Data
+from fbnapp.regions import without_outdated_parts
 from fbnapp.workflows.group import covariates, results
 from fbnapp.workflows.group.cohort import Cohort
 from fbnapp.workflows.group.features import FeatureStore
@@ -27,14 +28,15 @@ def matched_cohort(cohort: Cohort, trained: Description, path: Path) -> Cohort:
     ignored = PER_PARTICIPANT if same_source else vars(cohort.provenance.signals)  # those of tables are upstream's
     differences = trained.provenance.differences(cohort.provenance, ignore=ignored)
     regions = {region.name: region for region in cohort.regions}
-    if odd := sorted(regions.keys() ^ set(trained.regions)):
+    names = trained.regions if regions.keys() == set(trained.regions) else without_outdated_parts(trained.regions)
+    if odd := sorted(regions.keys() ^ set(names)):
         differences.append(f"the regions {listing(odd, 3)} are in one atlas only")
     if differences:
         raise InputError(
             f"{path}: the model's features were made differently from these: {listing(differences)}. "
             "Rerun the participant level with the model's atlas and settings."
         )
-    return replace(cohort, regions=[regions[name] for name in trained.regions])
+    return replace(cohort, regions=[regions[name] for name in names])
 
 
 def matched_classes(cohort: Cohort, trained: Description, positive: str | None) -> list[str]:

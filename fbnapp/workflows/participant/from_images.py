@@ -20,12 +20,16 @@ from fbnapp.inputs.runs import Run
 from fbnapp.signals import STRATEGIES, average_regions, degrees_of_freedom, denoise
 from fbnapp.signals.denoising import MIN_DEGREES_OF_FREEDOM
 from fbnapp.workflows.participant import quality
+from fbnapp.workflows.participant.failures import unusable_run
 
 _FRAMES_IN_MEAN_IMAGE = 20
 
 
 def signals_from_image(run: Run, record: RunRecord, atlases: list[Atlas], settings: Signals) -> list[RunSignals]:
-    """Return the run's signals in each atlas. The quality rules are applied before any voxel is read."""
+    """Return the run's signals in each atlas. The quality rules are applied before any voxel is read.
+
+    What is wrong with the run is raised. What is wrong with one atlas is in that atlas's record, and spares the others.
+    """
     image, confounds, tr = _open(run)
     dummies = confounds.non_steady_frames() if settings.dummy_scans == "auto" else int(settings.dummy_scans)
     displacement = confounds.displacement(required=settings.fd_thresh > 0)[dummies:]
@@ -46,10 +50,18 @@ def signals_from_image(run: Run, record: RunRecord, atlases: list[Atlas], settin
         denoising=f"fbnapp {settings.denoise_strategy}",
     )
 
+    results: dict[int, RunSignals] = {}  # by the atlas's place in the list
+    parcellations = {}
+    for place, atlas in enumerate(atlases):
+        indices = tuple(region.index for region in atlas.regions)
+        try:
+            parcellations[place] = image.parcellation(atlas.image_for(space_of(run.entities)), indices)
+        except Exception as error:
+            results[place] = unusable_run(run, record, error)
+    if not parcellations:
+        return list(results.values())
+
     brain = image.brain(run.companions.get("mask"))
-    paths = [atlas.image_for(space_of(run.entities)) for atlas in atlases]
-    indices = [tuple(region.index for region in atlas.regions) for atlas in atlases]
-    parcellations = [image.parcellation(*atlas) for atlas in zip(paths, indices, strict=True)]
     total = np.zeros(len(brain), np.float32)
     sampled = set(np.flatnonzero(kept)[:: len(kept) // _FRAMES_IN_MEAN_IMAGE + 1])
 
@@ -60,16 +72,19 @@ def signals_from_image(run: Run, record: RunRecord, atlases: list[Atlas], settin
             if index >= 0:
                 yield frame
 
-    results = []
-    averages = average_regions(frames, parcellations, brain, kept, settings.min_coverage)
-    for atlas, parcellation, (series, coverage) in zip(atlases, parcellations, averages, strict=True):
+    averages = average_regions(frames, list(parcellations.values()), brain, kept, settings.min_coverage)
+    for (place, parcellation), (series, coverage) in zip(parcellations.items(), averages, strict=True):
+        names = [region.name for region in atlases[place].regions]
         raw = series * image.slope + image.intercept
         preview = {"raw": raw.astype(np.float32), "displacement": displacement}
-        if isinstance(image, Volumes):
-            preview |= _slices(image, total * image.slope, parcellation.labels)
-        clean = denoise(raw, tr, regressors, kept, settings.band) if np.isfinite(raw).any() else np.zeros_like(raw)
-        results.append(quality.usable_run(record, clean, [region.name for region in atlas.regions], coverage, preview))
-    return results
+        try:
+            if isinstance(image, Volumes):
+                preview |= _slices(image, total * image.slope, parcellation.labels)
+            clean = denoise(raw, tr, regressors, kept, settings.band) if np.isfinite(raw).any() else np.zeros_like(raw)
+            results[place] = quality.usable_run(record, clean, names, coverage, preview)
+        except Exception as error:
+            results[place] = unusable_run(run, record, error)
+    return [results[place] for place in range(len(atlases))]
 
 
 def _open(run: Run) -> tuple[Volumes | Grayordinates, Confounds, float]:

@@ -172,6 +172,10 @@ def shorter_confounds(image):
     save_tsv(next(image.parent.glob("*confounds*")), simulated_confounds(frames=FRAMES - 1))
 
 
+def without_orientation(path):
+    nib.save(nib.Nifti1Image(np.asanyarray(nib.load(path).dataobj), None), path)
+
+
 def not_fetched(image):
     image.unlink()
     image.symlink_to("../../.git/annex/objects/content")
@@ -182,6 +186,7 @@ def not_fetched(image):
     [
         (cut_off, "the file is damaged or cut off"),
         (shorter_confounds, "it has 200 frames, but sub-01_task-rest_desc-confounds_timeseries.tsv has 199 rows"),
+        (without_orientation, "its header states no orientation"),
         (not_fetched, "Fetch it with `datalad get`"),
         (lambda image: image.write_text("/annex/objects/MD5E-s1--0.nii.gz\n"), "`datalad get`"),
         (lambda image: image.write_bytes(b""), "the file is damaged or cut off"),
@@ -219,6 +224,26 @@ def test_several_atlases_share_one_pass(study, monkeypatch):
     assert study.holds(0, "atlas-Toy")
     expected = detrended(simulated_signals()).reshape(FRAMES, 3, 2).mean(axis=2)
     np.testing.assert_allclose(study.series("atlas-Pairs"), expected, atol=1e-4)
+
+
+def test_a_mask_with_no_orientation_is_refused(study):
+    without_orientation(next(study.add().parent.glob("*mask*")))
+    assert "brain_mask.nii.gz: its header states no orientation" in study.run(expect=1)
+
+
+@pytest.mark.parametrize(
+    ("affine", "message"),
+    [
+        (nib.affines.from_matvec(4 * np.eye(3), [90, 0, 0]), "only 0 of 6 regions have a signal"),
+        (np.diag([4000, 4000, 4000, 1]), "Is its affine in mm?"),
+    ],
+)
+def test_a_bad_atlas_does_not_cost_the_run_its_others(study, tmp_path, affine, message):
+    study.add()
+    bad = save_image(tmp_path / "Bad.nii", LABELS, affine)
+    assert message in study.run(*UNTOUCHED, "--atlases", bad, study.atlas, expect=None)
+    assert stored_runs(study.out) == [f"sub-01_task-rest_space-{MNI}_atlas-Toy"]
+    assert study.holds(0)
 
 
 def test_the_default_atlas_is_aal_116(study):
