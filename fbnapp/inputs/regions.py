@@ -106,7 +106,8 @@ def _read_table(path: Path) -> _Table:
     lines = [line for line in read_text(path).splitlines() if line.strip(" \t,;") and not line.startswith("#")]
     delimiter = next((mark for mark in "\t;," if all(mark in line for line in lines[-2:])), None)
     rows = split_rows(path, "\n".join(lines), delimiter) if delimiter else [line.split() for line in lines]
-    rows = [row for row in rows if any(row)]
+    width = max((place for row in rows for place, cell in enumerate(row, 1) if cell), default=0)
+    rows = [row[:width] for row in rows if any(row)]
     if not rows:
         return _Table([], [])
     for start, row in enumerate(rows[:5], 1):
@@ -121,12 +122,16 @@ def _read_table(path: Path) -> _Table:
     if len(rows) % 2 == 0 and all(len(row) == 1 + _RGBA and row[0].isdecimal() for row in rows[1::2]):  # Workbench
         return _Table([" ".join(name) for name in rows[::2]], [row[0] for row in rows[1::2]])
     # AAL's ROI_MNI_V4.txt has an abbreviation, a name and a code.
-    if delimiter and all(len(row) > 1 and row[-1].isdecimal() and not row[-2].isdecimal() for row in rows):
+    if delimiter and all(map(_ends_in_name_and_code, rows)):
         return _Table([row[-2] for row in rows], [row[-1] for row in rows])
     if sum(numbered) > len(rows) / 2 or (delimiter == "\t" and any(any(row[1:]) for row in rows)):
         raise InputError(f"{path}: it is not clear which column holds the names. Head the columns 'index' and 'name'.")
     names = [" ".join(line.strip(' \t,;"').split()) for line in lines]
     return _Table(names[1:] if names[0].lower() in _NAME_COLUMNS else names)
+
+
+def _ends_in_name_and_code(row: Cells) -> bool:
+    return len(row) > 1 and bool(row[-2]) and as_number(row[-2]) is None and _whole_number(row[-1]) is not None
 
 
 def _with_header(header: Cells, rows: list[Cells]) -> _Table:
@@ -163,12 +168,24 @@ def _split_around_names(rows: list[Cells]) -> list[Cells]:
     # ITK-SNAP puts the colour between the index and the name.
     before = 1 if any(map(_are_numbers, rows)) else min(map(_leading_numbers, rows))
     texts = [row[before:] for row in rows]
-    after = min(mode(map(_trailing_numbers, texts)), _RGBA)
-    ends = [len(words) - after if _trailing_numbers(words) >= after else len(words) for words in texts]
-    names = [" ".join(words[:end]).strip('"') for words, end in zip(texts, ends, strict=True)]
-    if after < _RGB and len(set(names)) < len(names):  # the number is part of a name such as "Area 17"
-        return [[*row[:before], " ".join(row[before:]).strip('"')] for row in rows]
-    return [[*row[:before], name, *row[before + end :]] for row, name, end in zip(rows, names, ends, strict=True)]
+    columns_after = _count_columns_after([row[0] for row in rows], texts)
+    split = []
+    for row, words in zip(rows, texts, strict=True):
+        end = len(words) - columns_after if _trailing_numbers(words) >= columns_after else len(words)
+        split.append([*row[:before], " ".join(words[:end]).strip('"'), *words[end:]])
+    return split
+
+
+def _count_columns_after(indices: Cells, texts: list[Cells]) -> int:
+    """Tell a colour or a code at the end of the lines from the number in a name such as ``Area 17``."""
+    counts = [_trailing_numbers(words) for words in texts]
+    if mode(counts) >= _RGB:
+        return min(mode(counts), _RGBA)
+    numbered = [(index, words) for index, words, count in zip(indices, texts, counts, strict=True) if count]
+    repeats_index = all(words[-1] == index for index, words in numbered)  # AAL3 does so in most lines, not in all
+    is_column = len(numbered) == len(texts) or (repeats_index and len(numbered) > 1)
+    names_differ_without = len({tuple(words[:-1]) for _, words in numbered}) == len(numbered)
+    return 1 if is_column and names_differ_without else 0
 
 
 def _trailing_numbers(words: Cells) -> int:

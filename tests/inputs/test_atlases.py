@@ -17,7 +17,7 @@ from fbnapp.inputs.images import Volumes, read_labels
 from fbnapp.inputs.regions import read_regions
 from fbnapp.inputs.templateflow import home
 from tests.fmriprep import AFFINE, FSL, LABELS, MNI, NAMES, UNTOUCHED, Study, save_image, save_tsv, write_atlas
-from tests.support import read_tsv
+from tests.support import fbnapp, read_tsv, simulated_study
 
 
 def regions_from(tmp_path, text):
@@ -37,6 +37,7 @@ def regions_from(tmp_path, text):
         "Left insula\n1 9 9 9 255\nPrécuneus\n2 9 9 9 255\nV1\n5 9 9 9 255\n",
         "VIS\tV1\t5\nING\tLeft insula\t1\nPQ\tPrécuneus\t2\n",
         "1 Left insula 2001\r\n2 Précuneus 2002\r\n5 V1 2101\r\n\r\n",
+        "VIS,V1,5.0,\nING,Left insula,1.0,\nPQ,Précuneus,2.0,\n",
         "1 Left insula 1\n2 Précuneus\n5 V1 5\n",
         "1 Left insula 1\n2 Précuneus 2\n3 V1 5\n",
         "1\tV1\t5\n2\tLeft insula\t1\n3\tPrécuneus\t2\n",
@@ -63,8 +64,9 @@ def test_plain_names_are_not_taken_for_columns(tmp_path, names):
 
 
 @pytest.mark.parametrize("colour", ["", " 9 9 9 0"])
-def test_a_number_that_is_part_of_a_name_stays(tmp_path, colour):
-    expected = [(1, "Area 17"), (2, "Area 18"), (5, "Insula")]
+@pytest.mark.parametrize("names", [("Area 17", "Lobule 6", "Insula"), ("Area 1", "Area 2", "Area 5")])
+def test_a_number_that_is_part_of_a_name_stays(tmp_path, names, colour):
+    expected = list(zip((1, 2, 5), names, strict=True))
     assert regions_from(tmp_path, "".join(f"{index} {name}{colour}\n" for index, name in expected)) == expected
 
 
@@ -133,6 +135,11 @@ def test_the_label_file_is_found_in_any_letter_case(tmp_path, image, table):
     (tmp_path / table).write_text("".join(f"{index} {name} {2000 + index}\n" for index, name in enumerate(NAMES, 1)))
     assert names_of(save_image(tmp_path / image, LABELS)) == NAMES
     assert names_of(save_image(tmp_path / image, (LABELS + 2000) * np.sign(LABELS))) == NAMES
+
+
+def test_aal3_s_codes_are_no_part_of_its_names():
+    names = names_of(aal().image_for(None).with_name("AAL3.nii"))
+    assert (names[0], names[112], names[-1]) == ("Precentral_L", "Vermis_1_2", "Raphe_M")
 
 
 def save_scaled(path, values, dtype):
@@ -222,6 +229,23 @@ def test_the_fingerprint_is_of_the_names_as_listed(tmp_path):
     atlas = outdated_schaefer(tmp_path, names)
     listed = atlas.image_for(None).read_bytes() + repr(list(enumerate(names, 1))).encode()
     assert atlas.fingerprint == hashlib.sha256(listed).hexdigest()[:16]
+
+
+def test_a_model_with_outdated_schaefer_names_gives_the_same_scores(tmp_path):
+    outdated = [f"7Networks_LH_Default_{part}_{number}" for part in ("Temp", "PCC") for number in range(1, 7)]
+    shortened = [f"7Networks_LH_Default_{number}" for number in range(1, 13)]
+    for study, names, seed in (("trained", outdated, 0), ("outdated", outdated, 1), ("shortened", shortened, 1)):
+        simulated_study(tmp_path / study, count=12, seed=seed, regions=names)
+        fbnapp(tmp_path / study, tmp_path / f"{study}_out", "participant")
+    quick = ("--models", "multiview", "--cv-folds", 2, "--cv-repeats", 1, "--n-permutations", 0)
+    fbnapp(tmp_path / "trained", tmp_path / "trained_out", "group", *quick)
+    model = tmp_path / "trained_out/group/main/models/multiview"
+    predictions = []
+    for study in ("outdated", "shortened"):
+        fbnapp(tmp_path / study, tmp_path / f"{study}_out", "group", "--apply-model", model)
+        predictions.append(read_tsv(tmp_path / f"{study}_out/group/main/predictions.tsv"))
+    assert len(predictions[0]) == 12
+    assert predictions[0].equals(predictions[1])
 
 
 def test_templateflow_s_schaefer_names_agree_with_the_corrected_ones(real_data):

@@ -28,6 +28,7 @@ def matched_cohort(cohort: Cohort, trained: Description, path: Path) -> Cohort:
     ignored = PER_PARTICIPANT if same_source else vars(cohort.provenance.signals)  # those of tables are upstream's
     differences = trained.provenance.differences(cohort.provenance, ignore=ignored)
     regions = {region.name: region for region in cohort.regions}
+    # A saved model may hold Schaefer's outdated names.
     names = trained.regions if regions.keys() == set(trained.regions) else without_outdated_parts(trained.regions)
     if odd := sorted(regions.keys() ^ set(names)):
         differences.append(f"the regions {listing(odd, 3)} are in one atlas only")
