@@ -38,6 +38,8 @@ class RunRecord:
     missing_regions: list[str] = field(default_factory=list)
     denoising: str | None = None
     """What fbnapp or, for tables, the pipeline before it did. ``None`` if that is unknown."""
+    numbered_regions: bool = False
+    """Whether its table gave each region the atlas's number, so that an absent number is a missing region."""
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
@@ -27,13 +27,32 @@ class Format:
     images: bool = False
 
 
+_FMRIPREP = Format(
+    ("fmriprep",),
+    fmriprep.is_preprocessed,
+    fmriprep.find_images,
+    "it holds no preprocessed BOLD images. Rerun fMRIPrep with --level full --output-spaces MNI152NLin2009cAsym.",
+    images=True,
+)
+# A folder with no description is of the first format that recognises one of its files.
 FORMATS = {
-    "fMRIPrep": Format(
-        ("fmriprep", "nibabies"),
-        fmriprep.is_preprocessed,
-        fmriprep.find_images,
-        "it holds no preprocessed BOLD images. Rerun fMRIPrep with --level full --output-spaces MNI152NLin2009cAsym.",
-        images=True,
+    "C-PAC": Format(
+        ("c-pac", "cpac"),
+        postprocessed.is_from_cpac,
+        postprocessed.find_variants,
+        "it holds no regional time series. Rerun C-PAC with timeseries_extraction on, and Avg for an atlas.",
+    ),
+    "fMRIPrep": _FMRIPREP,
+    "NiBabies": replace(
+        _FMRIPREP,
+        pipelines=("nibabies",),
+        if_empty="it holds no preprocessed BOLD images. Rerun NiBabies with --level full --output-spaces MNIInfant.",
+    ),
+    "HALFpipe": Format(
+        ("halfpipe",),
+        postprocessed.is_from_halfpipe,
+        postprocessed.find_variants,
+        "it holds no regional time series. Rerun HALFpipe with an atlas-based connectivity feature.",
     ),
     "XCP-D": Format(
         ("xcp",),
@@ -46,6 +65,8 @@ FORMATS = {
     ),
 }
 TABLES = "tables"
+_READ_AS_PLAIN_TOO = ("C-PAC", "HALFpipe")
+_CPAC_FOLDERS = ("pipeline_*/", "output/pipeline_*/", "derivatives/*/pipeline_*/", "derivatives/*/output/pipeline_*/")
 
 
 class Dataset:
@@ -59,19 +80,28 @@ class Dataset:
 
     def subjects(self) -> list[str]:
         """Return everyone's label."""
-        subjects = list(self.tables) if self.kind == TABLES else [f.path.name[4:] for f in self._top.subfolders("sub-")]
+        if self.kind == TABLES:
+            subjects = list(self.tables)
+        else:
+            subjects = list(dict.fromkeys(_label(folder.path.name) for folder in self._top.subfolders("sub-")))
         check_limit("participants", len(subjects), self.root)
         return subjects
 
     def has(self, subject: str) -> bool:
         """Whether a participant is there."""
-        return subject in self.tables if self.kind == TABLES else (self.root / f"sub-{subject}").is_dir()
+        return subject in self.tables if self.kind == TABLES else bool(self._top.folders_of(subject))
 
     def runs(self, subject: str) -> list[Run]:
         """Return every version of a participant's runs."""
         if self.kind == TABLES:
             return [plain_tables.as_run(path, subject) for path in self.tables[subject]]
         return list(FORMATS[self.kind].find(self._top, self._raw, subject))
+
+    @cached_property
+    def pipeline(self) -> str | None:
+        """The program that made the data, if that is known. Many programs name their tables as XCP-D does."""
+        guessed = self.kind == "XCP-D" and not pipeline_of(self.root)
+        return None if self.kind == TABLES or guessed else self.kind
 
     @cached_property
     def tables(self) -> dict[str, list[Path]]:
@@ -94,8 +124,11 @@ def open_dataset(bids_dir: Path, ignored: tuple[Path, ...] = ()) -> Dataset:
 
     nested = [bids_dir / "derivatives", *sorted(bids_dir.glob("derivatives/*/"))]
     nested += [folder / name for folder in (bids_dir, *nested[1:]) for name in ("fmriprep", "xcp_d")]
+    nested += [folder for pattern in _CPAC_FOLDERS for folder in sorted(bids_dir.glob(pattern))]
     found = {folder: kind for folder in nested if folder not in ignored and (kind := _kind_of(folder))}
-    found = {folder: kind for folder, kind in found.items() if FORMATS[kind].images} or found
+    # Images come first. C-PAC's and HALFpipe's folders count only where there is no other.
+    images = {folder: kind for folder, kind in found.items() if FORMATS[kind].images}
+    found = images or {folder: kind for folder, kind in found.items() if kind not in _READ_AS_PLAIN_TOO} or found
     if len(found) > 1:
         raise InputError(f"{bids_dir}: it holds several datasets, {listing(found)}. Give one of them as BIDS_DIR.")
     if found:
@@ -105,7 +138,7 @@ def open_dataset(bids_dir: Path, ignored: tuple[Path, ...] = ()) -> Dataset:
             f"{bids_dir}: this is raw data with no fMRIPrep folder under derivatives/. Run fMRIPrep first."
         )
     if not (dataset := Dataset(bids_dir, TABLES, ignored)).tables:
-        raise InputError(f"{bids_dir}: found no fMRIPrep, XCP-D or giga_connectome outputs, and no time-series tables.")
+        raise InputError(f"{bids_dir}: found no outputs of {listing(FORMATS)}, and no time-series tables.")
     return dataset
 
 
@@ -125,12 +158,24 @@ def enclosing_dataset(folder: Path) -> Path | None:
     return next((path.parent for path in (folder, *folder.parents[:2]) if path.name == "derivatives"), None)
 
 
+def _label(folder_name: str) -> str:
+    return folder_name.removeprefix("sub-").partition("_ses-")[0]
+
+
 def _kind_of(folder: Path) -> str | None:
     if not folder.is_dir():
         return None
-    if pipeline := pipeline_of(folder):
-        return next((name for name, known in FORMATS.items() if pipeline.startswith(known.pipelines)), None)
+    if not (pipeline := pipeline_of(folder)):
+        seen = _some_files(folder)
+        return next((name for name, known in FORMATS.items() if any(map(known.recognises, seen))), None)
+    kind = next((name for name, known in FORMATS.items() if pipeline.startswith(known.pipelines)), None)
+    if kind in _READ_AS_PLAIN_TOO and not _some_files(folder):
+        return None  # the tables were taken out of their func folders
+    return kind
+
+
+def _some_files(folder: Path) -> list[Entities]:
+    """Return the entities of the first participants' functional files."""
     top = Folder(folder)
-    people = islice((name[4:] for name in sorted(os.listdir(folder)) if name.startswith("sub-")), 20)
-    seen = [entities for person in people for func in top.functional(person) for entities in func.files.values()]
-    return next((name for name, known in FORMATS.items() if any(map(known.recognises, seen))), None)
+    people = islice((_label(name) for name in sorted(os.listdir(folder)) if name.startswith("sub-")), 20)
+    return [entities for person in people for func in top.functional(person) for entities in func.files.values()]

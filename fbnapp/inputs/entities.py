@@ -55,8 +55,17 @@ def without(entities: Entities, names: Iterable[str]) -> Entities:
 
 def space_of(entities: Entities) -> str | None:
     """Return a file's space as ``--output-spaces`` spells it. Each cohort of a template is a space of its own."""
-    space = entities.get("space") or entities.get("template")
-    return f"{space}:cohort-{entities['cohort']}" if space and "cohort" in entities else space
+    named = space_and_cohort(entities)
+    return f"{named['space']}:cohort-{named['cohort']}" if "cohort" in named else named.get("space")
+
+
+def space_and_cohort(entities: Entities) -> Entities:
+    """Return these two entities, as far as a file has them. NiBabies joins them, as in ``space-MNIInfant+1``."""
+    space, _, cohort = (entities.get("space") or entities.get("template") or "").partition("+")
+    cohort = entities.get("cohort", cohort)
+    if not space:
+        return {}
+    return {"space": space, "cohort": cohort} if cohort else {"space": space}
 
 
 def same_label(name: str, first: str | None, second: str | None) -> bool:

@@ -5,17 +5,20 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from fbnapp.inputs import upstream
 from fbnapp.inputs.atlases import AAL
 from fbnapp.inputs.entities import ACQUISITION, only, parse
 from fbnapp.inputs.runs import Run
 
-EXTENSIONS = (".npy", ".mat", ".1d", ".tsv", ".csv", ".txt")
+EXTENSIONS = (".npy", ".mat", ".1d", ".tsv", ".csv", ".txt", ".netts")
 """Where one table is saved in several formats, the earlier is taken."""
 UNNAMED_ATLAS = "custom"
 
 _NOT_A_SERIES = re.compile(
     r"participants|phenotyp|demograph|covariates|confounds|sessions|scans\b|readme|licen[cs]e|changes|dseg|labels"
-    r"|^subjects|roicorrelation|roi_orderkey|roi_centerofmass|relmat|_motion\b|_outliers\b|_events\b|^rp_",
+    r"|^subjects|roicorrelation|roi_orderkey|roi_centerofmass|relmat|_motion\b|_outliers\b|_events\b|^rp_"
+    r"|_correlations\b|(correlation|covariance)_matrix\b|_connectome\b|_quality\b|_regressors\b|_design\b"
+    r"|_desc-(voxel|spatreg)|_stat-coverage|_xfm\b",
     re.IGNORECASE,
 )
 _ROLE = r"(?:rois?|roi_?signals|time_?series|ts)"
@@ -56,15 +59,22 @@ def as_run(path: Path, subject: str) -> Run:
     entities = parse(path.name)
     atlas = entities.get("atlas") or entities.get("segmentation") or _split_name(path)[1] or UNNAMED_ATLAS
     for folder in path.parts[-3:-1]:
-        entities = only(parse(folder), ["session"]) | entities
-    named = {"task": "rest"} | only(entities, ACQUISITION) | {"subject": subject}
+        entities = only(parse(folder), ["session", *upstream.VARIANTS]) | entities
+    named = {"task": "rest"} | only(entities, (*ACQUISITION, *upstream.VARIANTS, "hash")) | {"subject": subject}
+    if "space" in entities:  # under this name it can be selected, and stays out of the outputs' names
+        named["template"] = entities["space"]
+    denoising = (*upstream.named_in(named), *upstream.named_by_folders(path))
     sidecars = tuple(sidecar for sidecar in [path.with_suffix(".json")] if sidecar.exists())
-    return Run(path, named, AAL if atlas.lower() in ("aal", "aal116") else atlas, sidecars=sidecars)
+    atlas = AAL if atlas.lower() in ("aal", "aal116") else atlas
+    return Run(path, named, atlas, sidecars=sidecars, named_denoising=denoising)
 
 
 def _split_name(path: Path) -> tuple[str, str | None]:
     """Return the ID and the atlas in names such as ``ID_rois_aal``, ``timeseries_aal`` and ``ROISignals_ID``."""
     name = re.sub(r"_(ses|task|acq|run|dir|atlas|seg)-[a-zA-Z0-9]+", "", path.stem)
+    name = re.sub(r"_(desc|reg|filt|feature|hash)-[a-zA-Z0-9+.]+", "", name)
+    if path.suffix.lower() == ".netts":
+        name = name.removesuffix("_000")  # 3dNetCorr's count of networks
     if match := re.fullmatch(rf"(?i)(.+?)_{_ROLE}(?:_([a-z][a-z0-9]*))?", name):
         return match[1], match[2]
     if match := re.fullmatch(rf"(?i){_ROLE}(?:_(aal\d*|cc\d00|ho|ez|tt|schaefer\d+|dosenbach\d*))?", name):

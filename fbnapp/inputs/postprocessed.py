@@ -1,36 +1,55 @@
-"""Find the time series that XCP-D and giga_connectome have written, and undo what they did to censored frames."""
+"""Find the time series that other pipelines have written, and undo what they did to censored frames."""
 
+import json
 import os
-from collections.abc import Callable, Iterator
+import re
+from collections.abc import Iterator
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
 from fbnapp.arrays import Series
 from fbnapp.errors import InputError, listing
-from fbnapp.inputs.entities import ACQUISITION, RUN_WITHIN_SCAN, Entities, only, without
+from fbnapp.inputs import plain_tables, upstream
+from fbnapp.inputs.entities import ACQUISITION, RUN_WITHIN_SCAN, Entities, entity_names, only, space_of, without
 from fbnapp.inputs.grids import read_columns
 from fbnapp.inputs.runs import Folder, Run, grouped
 
+_XCPD_COMPANIONS = {
+    "outliers": {"suffix": "outliers", "extension": ".tsv"},
+    "outliers_sidecar": {"suffix": "outliers", "extension": ".json"},
+    "motion": {"suffix": "motion", "extension": ".tsv"},
+    "design": {"suffix": "design", "extension": ".tsv"},
+}
+_DENOISED_SIDECAR = {"desc": "denoised", "suffix": "bold", "extension": ".json"}
+_CPAC_DISPLACEMENT = {"desc": "FDPower", "suffix": "motion", "extension": ".1D"}
+_CPAC_IMAGE_SIDECAR = {"desc": "preproc", "suffix": "bold", "extension": ".json"}
+# giga_connectome 0.5 starts desc with the size of Schaefer, DiFuMo or MIST, and ends it with the strategy.
+_SIZE_AND_STRATEGY = re.compile(r"(\d+Parcels(?:\d+Networks)?|\d+dimensions)(.*)")
+_MIST_SIZE_AND_STRATEGY = re.compile(r"(\d+|ROI|ATOM)(.*)")
+
 
 def find_series(root: Folder, raw: Folder | None, subject: str) -> Iterator[Run]:
-    """Yield a participant's tables, without those that only join others."""
+    """Yield a participant's tables from XCP-D or giga_connectome, without those that only join others."""
     for folder in root.functional(subject):
-        runs = []
-        for path, entities in folder.files.items():
-            if is_regional_series(entities):
-                companions = {
-                    "outliers": folder.companion(entities, ACQUISITION, _file_of("outliers", ".tsv")),
-                    "motion": folder.companion(entities, ACQUISITION, _file_of("motion", ".tsv")),
-                }
-                found = {role: path for role, path in companions.items() if path}
-                atlas = "".join(only(entities, ("atlas", "segmentation", "scale")).values())
-                # XCP-D may give the TR and the regressors only for the image that the table was made from.
-                of_image = folder.companion(entities, ACQUISITION, _describes_denoised_image)
-                sidecars = (*filter(None, [of_image]), *folder.sidecars(entities))
-                runs.append(Run(path, entities | {"subject": subject}, atlas, found, sidecars))
+        runs = [_as_run(folder, path, subject) for path, found in folder.files.items() if is_regional_series(found)]
         for scan in grouped(runs, lambda run: tuple(without(run.entities, RUN_WITHIN_SCAN).items())):
             yield from (run for run in scan if not any(run.entities.items() < other.entities.items() for other in scan))
+
+
+def find_variants(root: Folder, raw: Folder | None, subject: str) -> Iterator[Run]:
+    """Yield a participant's tables from C-PAC or HALFpipe. They are named as they would be in a plain folder."""
+    for folder in root.functional(subject):
+        for path, entities in folder.files.items():
+            if is_cpac_series(entities) or is_regional_series(entities):
+                displacement = _companion(folder, entities, _CPAC_DISPLACEMENT)
+                of_image = _companion(folder, entities, _CPAC_IMAGE_SIDECAR)
+                yield replace(
+                    plain_tables.as_run(path, subject),
+                    companions={"displacement": displacement} if displacement else {},
+                    sidecars=(*filter(None, [of_image]), *folder.sidecars(entities)),
+                )
 
 
 def is_regional_series(entities: Entities) -> bool:
@@ -41,12 +60,21 @@ def is_regional_series(entities: Entities) -> bool:
     )
 
 
-def _file_of(suffix: str, extension: str) -> Callable[[Entities], bool]:
-    return lambda entities: (entities.get("suffix"), entities.get("extension")) == (suffix, extension)
+def is_cpac_series(entities: Entities) -> bool:
+    """Whether a file is C-PAC's table of regions' means, unlike those of voxels and of spatial regression."""
+    is_table = (entities.get("suffix"), entities.get("extension")) == ("timeseries", ".1D")
+    return is_table and "atlas" in entities and entities.get("desc", "Mean").startswith("Mean")
 
 
-def _describes_denoised_image(entities: Entities) -> bool:
-    return entities.get("desc") == "denoised" and _file_of("bold", ".json")(entities)
+def is_from_cpac(entities: Entities) -> bool:
+    """Whether a name is C-PAC's. Its images are named like fMRIPrep's, but those with ``reg-`` are denoised."""
+    is_denoised_image = "reg" in entities and entities.get("suffix") == "bold"
+    return is_denoised_image or (is_cpac_series(entities) and "desc" in entities)
+
+
+def is_from_halfpipe(entities: Entities) -> bool:
+    """Whether a name is that of one of HALFpipe's tables."""
+    return "feature" in entities and is_regional_series(entities)
 
 
 def pick_table(versions: list[Run]) -> Run:
@@ -54,8 +82,7 @@ def pick_table(versions: list[Run]) -> Run:
     if len(versions) == 1:
         return versions[0]
     names = listing(str(run.source.relative_to(os.path.commonpath([r.source for r in versions]))) for run in versions)
-    advice = "Choose with --space or --bids-filter-file, or give the folder that holds one version."
-    return replace(versions[0], problem=f"{names} are versions of the same run. {advice}")
+    return replace(versions[0], problem=f"{names} are versions of the same run. {_how_to_choose(versions)}")
 
 
 def restore_censoring(series: Series, run: Run) -> Series:
@@ -74,3 +101,43 @@ def restore_censoring(series: Series, run: Run) -> Series:
     restored = np.full((len(kept), series.shape[1]), np.nan)
     restored[kept] = series[kept] if len(series) == len(kept) else series
     return restored
+
+
+def _as_run(folder: Folder, path: Path, subject: str) -> Run:
+    entities = described = folder.files[path]
+    atlas = "".join(only(entities, ("atlas", "segmentation", "scale")).values())
+    sidecars = folder.sidecars(entities)
+    pattern = _MIST_SIZE_AND_STRATEGY if atlas == "MIST" else _SIZE_AND_STRATEGY
+    if sized := pattern.fullmatch(entities.get("desc", "")):
+        size, strategy = sized.groups()
+        atlas += size
+        described = entities | {"desc": f"denoise{strategy}"} if strategy else without(entities, ["desc"])
+        sidecars = tuple(dict.fromkeys([*folder.sidecars(entities | {"desc": strategy}), *sidecars]))
+    # XCP-D may give the TR and the regressors only for the image that the table was made from.
+    if of_image := _companion(folder, entities, _DENOISED_SIDECAR):
+        sidecars = (of_image, *sidecars)
+    found = {role: _companion(folder, entities, wanted) for role, wanted in _XCPD_COMPANIONS.items()}
+    companions = {role: companion for role, companion in found.items() if companion}
+    denoising = tuple(upstream.named_in(described))
+    return Run(path, entities | {"subject": subject}, atlas, companions, sidecars, named_denoising=denoising)
+
+
+def _companion(folder: Folder, entities: Entities, wanted: Entities) -> Path | None:
+    """Return the run's file that has the wanted entities, but never that of another configuration of XCP-D."""
+
+    def fits(other: Entities) -> bool:
+        return wanted.items() <= other.items() and other.get("hash") in (None, entities.get("hash"))
+
+    return folder.companion(entities, ACQUISITION, fits)
+
+
+def _how_to_choose(versions: list[Run]) -> str:
+    """Advise on what really tells the versions apart."""
+    first = versions[0].entities
+    differing = [name for name in entity_names() if any(run.entities.get(name) != first.get(name) for run in versions)]
+    if len({space_of(run.entities) for run in versions} - {None}) == len(versions):
+        return f"Choose with --space, such as --space {space_of(first)}."
+    query = {name: first.get(name) for name in differing}
+    if sum(all(run.entities.get(name) == value for name, value in query.items()) for run in versions) == 1:
+        return f"Choose with --bids-filter-file, and a file that holds for instance {json.dumps({'bold': query})}"
+    return "Give a folder that holds only one of them."

@@ -28,6 +28,8 @@ class Run:
     """What ``--tr`` says of this run."""
     problem: str | None = None
     """Why it cannot be used, if that is plain before reading it."""
+    named_denoising: tuple[str, ...] = ()
+    """What the names of a table and its folders say of how it was denoised."""
 
     @property
     def subject(self) -> str:
@@ -57,7 +59,7 @@ class Folder:
     @cached_property
     def files(self) -> dict[Path, Entities]:
         """The tables, images and sidecars."""
-        kinds = (".tsv", ".json", ".nii", ".nii.gz")
+        kinds = (".tsv", ".1D", ".json", ".nii", ".nii.gz")
         return {self.path / name: parse(name) for name in self._names if name.endswith(kinds)}
 
     def subfolders(self, prefix: str) -> list["Folder"]:
@@ -67,9 +69,15 @@ class Folder:
 
     def functional(self, subject: str) -> Iterator["Folder"]:
         """Yield a participant's ``func`` folders, given the dataset's root."""
-        person = Folder(self.path / f"sub-{subject}", self)
-        for session in [person, *person.subfolders("ses-")]:
-            yield Folder(session.path / "func", session)
+        for person in self.folders_of(subject):
+            for session in [person, *person.subfolders("ses-")]:
+                func = Folder(session.path / "func", session)
+                yield from (func, *func.subfolders("task-"))  # HALFpipe gives each task a folder
+
+    def folders_of(self, subject: str) -> list["Folder"]:
+        """Return a participant's folder or, as C-PAC once wrote them, one for each session."""
+        person = self.path / f"sub-{subject}"
+        return [Folder(person, self)] if person.is_dir() else self.subfolders(f"sub-{subject}_ses-")
 
     def sidecars(self, entities: Entities) -> tuple[Path, ...]:
         """Return the JSON files here and above that apply to a file, by the inheritance principle."""

@@ -1,11 +1,12 @@
 """The selection options, as one filter on entities that both levels apply."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Self
 
 from fbnapp.config import Selection
-from fbnapp.errors import InputError, did_you_mean
-from fbnapp.inputs.entities import Entities, entity_names, same_label
+from fbnapp.errors import InputError, did_you_mean, listing
+from fbnapp.inputs.entities import Entities, entity_names, same_label, space_and_cohort, space_of
 from fbnapp.inputs.files import read_json
 
 _ANY, _NONE = ("*", "<Query.ANY: 2>", "<Query.REQUIRED: 2>"), (None, "<Query.NONE: 1>")
@@ -31,13 +32,34 @@ class Filter:
 
     def accepts(self, entities: Entities) -> bool:
         """Whether a run with these entities is selected."""
-        return all(
-            any(same_label(name, entities.get(name), value) or (value == "*" and name in entities) for value in values)
-            for name, values in self.allowed.items()
-        )
+        return all(any(_matches(name, value, entities) for value in values) for name, values in self.allowed.items())
+
+    def unmatched(self, runs: Iterable[Entities]) -> list[str]:
+        """Return a message for each value that none of these runs has, as happens when it is mistyped."""
+        runs, messages = list(runs), []
+        for name, values in self.allowed.items():
+            for value in values:
+                if value is None or value == "*" or any(_matches(name, value, run) for run in runs):
+                    continue
+                there = sorted({label for run in runs if (label := label_of(name, run))})
+                others = f", only {listing(there)}" if there else ""
+                messages.append(f"No run has {name} '{value}'{others}.{did_you_mean(value, there)}")
+        return messages
 
     def __str__(self) -> str:
         return ", ".join(f"{name} {' or '.join(map(str, values))}" for name, values in self.allowed.items())
+
+
+def label_of(name: str, entities: Entities) -> str | None:
+    """Return the value by which a run is selected."""
+    return (entities | space_and_cohort(entities) if name in ("space", "cohort") else entities).get(name)
+
+
+def _matches(name: str, value: str | None, entities: Entities) -> bool:
+    if name == "space" and value and "+" in value:
+        return space_of(entities) == space_of({"space": value})
+    label = label_of(name, entities)
+    return label is not None if value == "*" else same_label(name, label, value)
 
 
 def _read_filter_file(selection: Selection) -> dict[str, list[str | None]]:

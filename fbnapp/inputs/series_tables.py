@@ -9,30 +9,38 @@ import numpy as np
 from fbnapp.arrays import Array, Series
 from fbnapp.cells import as_number
 from fbnapp.errors import InputError, listing
-from fbnapp.inputs.grids import Grid, is_ramp, read_grid
+from fbnapp.inputs.grids import Grid, read_grid
+from fbnapp.inputs.text_tables import is_ramp
 from fbnapp.limits import check_limit
+from fbnapp.signals.pooling import blank_censored
 
 FRAMES_BY_REGIONS, REGIONS_BY_FRAMES = "frames-by-regions", "regions-by-frames"
 _COUNT_PREFIX = re.compile(r"(?i)^(v|x|var|col(umn)?|t|tr|time(point)?|frame|vol(ume)?)[ _.]?(?=\d)")
+_AFNI_STATISTIC = re.compile(r"(?i)(NZ)?(mean|count|voxels|sigma|min|max|med|mode?|sum)_")
 
 
 def read_series(
     path: Path, layout: str | None, regions: int | None, usual: str | None
 ) -> tuple[Series, list[str] | None]:
-    """Return (frames, regions) and the regions' names.
+    """Return (frames, regions) with NaN in censored frames, and the regions' names or numbers.
 
     The orientation is ``layout`` if given, or else what the file or the atlas's size shows, or else the ``usual`` one.
     """
-    grid = read_grid(path)
+    grid = _read(path)
     if min(grid.values.shape) < 2:
         raise InputError(f"{path}: it holds a single row or column of numbers, not a table of frames and regions.")
+    if path.suffix.lower() == ".netts":  # 3dNetCorr writes a row for each region
+        layout = layout or REGIONS_BY_FRAMES
     layout = layout or _shown_layout(grid, regions) or usual
     if layout is None:
         raise InputError(
             f"{path}: nothing shows whether its {len(grid.values)} rows are frames or regions. "
             f"Say so with --table-layout {FRAMES_BY_REGIONS} or {REGIONS_BY_FRAMES}."
         )
-    series, names = (grid.values, grid.column_names) if layout == FRAMES_BY_REGIONS else (grid.values.T, grid.row_names)
+    if layout == FRAMES_BY_REGIONS:
+        series, names = grid.values, grid.column_names
+    else:
+        series, names = grid.values.T, grid.row_names or grid.row_numbers
     check_limit("frames", len(series), path)
     check_limit("regions", series.shape[1], path)
     if names and len(set(names) - {""}) < len(names):
@@ -43,6 +51,8 @@ def read_series(
     if series.shape[0] == series.shape[1] and np.allclose(series, series.T, atol=0, equal_nan=True):
         raise InputError(f"{path}: this is a connectivity matrix, not a time series.")
 
+    series = blank_censored(series)
+    absent = np.isnan(series)
     stray = absent & ~absent.all(axis=0) & ~absent.all(axis=1, keepdims=True)
     if stray.any():
         frame, region = np.argwhere(stray)[0] + 1
@@ -57,7 +67,7 @@ def shared_layout(paths: Iterable[Path]) -> str | None:
     shapes = set()
     for path in paths:
         try:
-            grid = read_grid(path)
+            grid = _read(path)
         except InputError:
             continue  # it fails by name when its turn comes
         if _shown_layout(grid):
@@ -71,6 +81,17 @@ def shared_layout(paths: Iterable[Path]) -> str | None:
                 return None
             return FRAMES_BY_REGIONS if columns == 1 else REGIONS_BY_FRAMES
     return None
+
+
+def _read(path: Path) -> Grid:
+    """Read a table. Of the statistics that AFNI's 3dROIstats gives for each region in each frame, keep the mean."""
+    grid = read_grid(path)
+    names = grid.column_names or []
+    if all(map(_AFNI_STATISTIC.match, names)):
+        for prefix in ("Mean_", "NZMean_"):
+            if means := [column for column, name in enumerate(names) if name.startswith(prefix)]:
+                return Grid(grid.values[:, means], [names[column] for column in means])
+    return grid
 
 
 def _shown_layout(grid: Grid, regions: int | None = None) -> str | None:

@@ -29,7 +29,8 @@ def participant_level(provenance: Provenance, atlases: Iterable[str], versions: 
         f"Functional networks were estimated with fbnapp {versions['fbnapp']}, "
         f"on Nipype {versions['nipype']} [@gorgolewski2011]."
     )
-    source = _from_images(signals, names) if provenance.from_images else _from_tables(signals, names)
+    describe_source = _from_images if provenance.from_images else _from_tables
+    source = describe_source(signals, names, provenance.pipeline)
     rules = (
         f"Runs that kept under {signals.min_time:g} s"
         + ("" if provenance.from_images else f" ({MIN_FRAMES_WITHOUT_TR} frames if the repetition time was unknown)")
@@ -50,22 +51,25 @@ def _with_citation(atlas: str) -> str:
     return atlas + (" [@tzourio2002]" if atlas == "AAL116" else " [@schaefer2018]" if "Schaefer" in atlas else "")
 
 
-def _from_images(signals: Signals, atlases: str) -> str:
+def _from_images(signals: Signals, atlases: str, pipeline: str | None) -> str:
+    program = "fMRIPrep [@esteban2019]" if pipeline in (None, "fMRIPrep") else pipeline
     dummies = "Non-steady-state frames" if signals.dummy_scans == "auto" else f"The first {signals.dummy_scans} frames"
     censoring = (
         f" Frames with a framewise displacement above {signals.fd_thresh:g} mm were censored: they were interpolated "
         "for filtering, and left out of the regression and of all networks."
     )
     return (
-        f"Images preprocessed by fMRIPrep [@esteban2019] were averaged within the regions of {atlases}. Regions with "
+        f"Images preprocessed by {program} were averaged within the regions of {atlases}. Regions with "
         f"under {signals.min_coverage:.0%} of their voxels usable were treated as missing. {dummies} were dropped."
         f"{censoring if signals.fd_thresh else ''} Signals and confounds were detrended{_filtering(signals)}. The "
         f"denoising strategy was {signals.denoise_strategy}: {STRATEGIES[signals.denoise_strategy].description}."
     )
 
 
-def _from_tables(signals: Signals, atlases: str) -> str:
-    text = f"Regional time series in the atlas {atlases} were taken as already denoised."
+def _from_tables(signals: Signals, atlases: str, pipeline: str | None) -> str:
+    origin = f", made by {pipeline}," if pipeline else ""
+    text = f"Regional time series in the atlas {atlases}{origin} were taken as already denoised."
+    text += " Frames that were empty, or had one value in all regions, were treated as censored."
     text += f" The first {signals.dummy_scans} frames were dropped." if signals.dummy_scans not in ("auto", 0) else ""
     return text + (f" They were detrended{_filtering(signals)}." if any(signals.band) else "")
 

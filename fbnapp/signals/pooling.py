@@ -21,6 +21,24 @@ def kept_frames(series: Series) -> Mask:
     return np.asarray(~np.isnan(series).all(axis=1))
 
 
+def blank_censored(series: Series) -> Series:
+    """Return (frames, regions) with NaN in the frames that were censored by filling them in.
+
+    AFNI and C-PAC write such frames as zeros. No measured frame has one value in all regions, so any constant is taken
+    that way. Regions that are empty or never change have no say.
+    """
+    if not series.size:
+        return series
+    varying = np.fmax.reduce(series, axis=0) > np.fmin.reduce(series, axis=0)  # these two pass over NaN
+    signals = series[:, varying]
+    if signals.shape[1] < 2:
+        return series
+    censored = (signals == signals[:, :1]).all(axis=1) | np.isnan(signals).all(axis=1)
+    if censored.all():  # the regions are copies of one signal
+        return series
+    return np.where(censored[:, None], np.nan, series)
+
+
 def present_regions(scan: Scan) -> Mask:
     """Mark the regions that are finite and not constant over the kept frames of every run."""
     frames = [run[kept_frames(run)] for run in as_runs(scan)]

@@ -3,7 +3,7 @@
 import pytest
 
 from fbnapp.config import Settings
-from fbnapp.workflows.participant.jobs import Planner
+from fbnapp.workflows.participant.planning import Planner
 from tests.fmriprep import MNI, describe
 from tests.support import fbnapp
 

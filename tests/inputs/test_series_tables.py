@@ -78,6 +78,63 @@ def test_a_table_that_cannot_be_trusted_is_refused(path, text, message):
         read(path, text)
 
 
+@pytest.mark.parametrize("fill", [0.0, -0.0, -9999.0])
+@pytest.mark.parametrize("missing", [(np.nan, np.nan), (np.nan, None), (0.0, 0.0), (7.5, 7.5), (7.5, None)])
+@pytest.mark.parametrize("form", ["plain", "regions in rows", "counted", "coded", "npy", "counted mat"])
+def test_filled_frames_are_censored_like_empty_ones(tmp_path, fill, missing, form):
+    censored = np.isin(np.arange(9), [0, 1, 5])
+    filled = np.where(censored[:, None], fill, SERIES)
+    elsewhere, in_censored = missing
+    filled[:, 2] = np.where(censored, fill if in_censored is None else in_censored, elsewhere)
+    if form == "npy":
+        np.save(path := tmp_path / "s.npy", filled.T)
+    elif form == "counted mat":
+        savemat(path := tmp_path / "s.mat", {"signals": np.column_stack([np.arange(9), filled])})
+    else:
+        table = pd.DataFrame(filled.T if form == "regions in rows" else filled)
+        header = [11, 12, 21, 22, 90] if form == "coded" else False
+        (path := tmp_path / "s.csv").write_text(bare(table, index=form == "counted", header=header, na_rep="n/a"))
+    expected = np.where(censored[:, None], np.nan, filled)
+    np.testing.assert_array_equal(read_series(path, None, 5, None)[0], expected)
+
+
+MEANS = [f"Mean_{number}" for number in (1, 2, 4, 5, 9)]
+BY_MEANS = TABLE.set_axis(MEANS, axis=1)
+FROM_ROISTATS = pd.DataFrame({"File": "/data/errts.nii.gz", "Sub-brick": [f"{frame}[?]" for frame in range(9)]})
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        bare(FROM_ROISTATS.join(BY_MEANS), header=True, sep="\t"),
+        bare(FROM_ROISTATS.join(BY_MEANS).assign(NZcount_1=40, NZMean_1=SERIES[:, 1]), header=True, sep="\t"),
+        bare(FROM_ROISTATS.assign(**{"Sub-brick": range(9)}).join(BY_MEANS), header=True, sep="\t"),
+        BY_MEANS.set_axis([f"errts_{frame}[?]" for frame in range(9)]).to_csv(sep="\t", index_label="name"),
+        "#File\tSub-brick\n#\t\t"
+        + "  \t".join(MEANS)
+        + "".join(f"\n#/data/errts.nii\t0[?]\n\t\t{line}" for line in bare(sep="\t").splitlines()),
+        bare(BY_MEANS.assign(subject=12, run=1), header=True),
+    ],
+)
+def test_bookkeeping_columns_are_no_regions(path, text):
+    series, names = read(path, text, regions=None)
+    np.testing.assert_array_equal(series, SERIES)
+    assert names == MEANS
+
+
+@pytest.mark.parametrize("numbers", [[1, 2, 4, 5, 9], [2, 4, 6, 8, 10], [9, 1, 5, 2, 4]])
+@pytest.mark.parametrize("options", [{"header": False}, {"index_label": "ROI"}])
+def test_numbers_that_lead_regions_are_their_names(path, numbers, options):
+    series, names = read(path, TABLE.T.set_axis(numbers).to_csv(**options))
+    np.testing.assert_array_equal(series, SERIES)
+    assert names == [str(number) for number in numbers]
+
+
+def test_several_runs_in_one_table_are_refused(path):
+    with pytest.raises(InputError, match="'run' has several values"):
+        read(path, bare(TABLE.assign(run=[1] * 5 + [2] * 4), header=True))
+
+
 def test_other_encodings_are_named(path):
     path.write_text(TABLE.to_csv(), "utf-16")
     with pytest.raises(InputError, match="Save it as UTF-8"):

@@ -20,6 +20,7 @@ from fbnapp.derivatives.records import (
 from fbnapp.derivatives.scans import run_names
 from fbnapp.derivatives.tables import read_header
 from fbnapp.errors import InputError, listing
+from fbnapp.inputs.atlas_labels import same_atlas
 from fbnapp.inputs.atlases import atlas_names
 from fbnapp.inputs.entities import stem
 from fbnapp.inputs.plain_tables import label_from
@@ -109,6 +110,7 @@ def _choose_atlas(scans: list[StoredScan], settings: Settings) -> str:
     stored = _distinct(scan.record.provenance.atlas for scan in scans)
     specs = settings.selection.atlases
     named = {name for spec in specs for name in ([spec] if spec in stored else atlas_names(spec))}
+    named = {label for name in named for label in same_atlas(name, [str(label) for label in stored])}
     chosen = [name for name in stored if name in named or not specs]
     if len(chosen) != 1:
         raise InputError(

@@ -63,6 +63,7 @@ def run_participant_level(settings: Settings) -> Outcome:
         if outcome.counts["failed"]:
             return outcome
         raise planner.nothing_found()
+    planner.check_selection()
     for subject, jobs in planned.items():
         left = [job for job in jobs if _is_left(job, outcome)]
         report = not settings.execution.no_reports and bool(jobs)

@@ -10,12 +10,13 @@ from fbnapp.config import Settings, Signals
 from fbnapp.derivatives.records import Provenance
 from fbnapp.errors import InputError, UsageError, did_you_mean, listing
 from fbnapp.inputs import fmriprep, plain_tables, postprocessed
+from fbnapp.inputs.atlas_labels import same_atlas
 from fbnapp.inputs.atlases import AAL, Atlas, aal, atlas_names, load_atlases
 from fbnapp.inputs.dataset import FORMATS, TABLES, Dataset, open_dataset
 from fbnapp.inputs.entities import OUTPUT, RUN_WITHIN_SCAN, Entities, only, without
 from fbnapp.inputs.participants import find_table, read_table
 from fbnapp.inputs.runs import Run, by_acquisition, grouped
-from fbnapp.inputs.selection import Filter
+from fbnapp.inputs.selection import Filter, label_of
 from fbnapp.inputs.series_tables import FRAMES_BY_REGIONS, shared_layout
 from fbnapp.options import flag
 from fbnapp.workflows.participant.jobs import ScanJob
@@ -54,7 +55,14 @@ class Planner:
         jobs = []
         for name, atlas, chosen in self._from_images(runs) if self.dataset.has_images else self._from_tables(runs):
             fingerprint = atlas.fingerprint if atlas else None
-            provenance = Provenance(name, fingerprint, self.dataset.has_images, self.signals, self.settings.networks)
+            provenance = Provenance(
+                name,
+                fingerprint,
+                self.dataset.has_images,
+                self.signals,
+                self.settings.networks,
+                pipeline=self.dataset.pipeline,
+            )
             for scan in grouped(chosen, lambda run: tuple(_scan_entities(run).items())):
                 places = self.dataset.root, self.settings.output_dir, self.settings.execution.overwrite
                 layout = None if self.dataset.has_images else self._usual_layout(name, atlas)
@@ -65,11 +73,30 @@ class Planner:
         """Explain why no participant has a scan."""
         if not self.seen:
             return InputError(f"{self.dataset.root}: {FORMATS[self.dataset.kind].if_empty}")
-        available = {name: {run.entities.get(name, "none") for run in self.seen} for name in self.filter.allowed}
+        available = {
+            name: {label_of(name, run.entities) or "none" for run in self.seen} for name in self.filter.allowed
+        }
         if not self.dataset.has_images and self.settings.selection.atlases:
             available["atlas"] = {str(run.atlas) for run in self.seen}
         there = "; ".join(f"{name} {listing(sorted(values))}" for name, values in available.items())
         return InputError(f"{self.dataset.root}: no run matches the selection. The runs have {there}.")
+
+    def check_selection(self) -> None:
+        """Once all are planned, speak of the selected values that matched nothing."""
+        selection, runs = self.settings.selection, [run.entities for run in self.seen]
+        # A few participants may merely lack a session, and a filter file may be meant for several datasets.
+        if selection.session_label and not selection.participant_label:
+            sessions = Filter({"session": self.filter.allowed["session"]})
+            if mistyped := sessions.unmatched(runs):
+                raise UsageError(f"--session-label: {' '.join(mistyped)}")
+        messages = self.filter.unmatched(runs)
+        atlases = {str(run.atlas) for run in self.seen}
+        if not self.dataset.has_images and plain_tables.UNNAMED_ATLAS not in atlases:
+            for spec in selection.atlases:
+                if not any(same_atlas(name, atlases) for name in (spec, *atlas_names(spec))):
+                    messages.append(f"No run has atlas '{spec}'.{did_you_mean(spec, atlases)}")
+        for message in messages:
+            logger.warning("Of the selected participants: %s", message)
 
     def _from_images(self, runs: list[Run]) -> Iterator[tuple[str, Atlas | None, list[Run]]]:
         for atlas in self._atlases.values():
@@ -84,11 +111,12 @@ class Planner:
                 replace(run, atlas=next(iter(wanted))) if run.atlas == plain_tables.UNNAMED_ATLAS else run
                 for run in runs
             ]
-        for same_atlas in grouped(runs, lambda run: run.atlas):
-            name = str(same_atlas[0].atlas)
-            if not wanted or name in wanted:
-                chosen = [postprocessed.pick_table(versions) for versions in grouped(same_atlas, by_acquisition)]
-                yield name, aal() if name == AAL else wanted.get(name), chosen
+        by_label = {str(group[0].atlas): group for group in grouped(runs, lambda run: run.atlas)}
+        selected = {label: atlas for name, atlas in wanted.items() for label in same_atlas(name, by_label)}
+        for label, tables in by_label.items():
+            if not wanted or label in selected:
+                chosen = [postprocessed.pick_table(versions) for versions in grouped(tables, by_acquisition)]
+                yield label, aal() if label == AAL else selected.get(label), chosen
 
     @cached_property
     def _atlases(self) -> dict[str, Atlas]:

@@ -24,7 +24,9 @@ class ExclusionError(Exception):
 def repetition_time(run: Run, metadata: dict[str, Any]) -> float | None:
     """Return the TR from the sidecars or from ``--tr``. Image headers are too often wrong to be asked."""
     rate = metadata.get("SamplingFrequency")
-    stated = metadata.get("RepetitionTime", 1 / rate if isinstance(rate, int | float) and rate > 0 else None)
+    stated = metadata.get("RepetitionTime")
+    if stated is None and isinstance(rate, int | float) and rate > 0:
+        stated = rate if "feature" in run.entities else 1 / rate  # HALFpipe writes the TR itself under that key
     tr = run.tr if stated is None else stated
     if tr is not None and (isinstance(tr, bool) or not isinstance(tr, int | float) or not 0 < tr <= _LONGEST_TR):
         raise InputError(

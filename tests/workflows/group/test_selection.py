@@ -122,7 +122,7 @@ def test_mixed_settings_are_refused(lab):
 def test_mixed_denoising_upstream_is_pointed_out(lab):
     for number, path in enumerate(sorted(lab.add().root.rglob("*_timeseries.json"))):
         path.write_text(json.dumps({"NuisanceParameters": "24P" if number else "36P"}))
-    assert 'not all denoised alike: sub-01 has {"NuisanceParameters": "36P"}' in lab.participants().group()
+    assert "not all denoised alike: sub-01 has regressors 36P" in lab.participants().group()
 
 
 def test_tasks_are_never_pooled_and_atlases_need_a_choice(lab):

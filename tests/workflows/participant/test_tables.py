@@ -204,3 +204,4 @@ def test_real_giga_connectome_files(real_data, out):
     assert "Runs: 2 done." in fbnapp(root, out, "participant", *QUICK).text
     for number in ("run-01", "run-02"):
         np.testing.assert_allclose(stored(out, number), stored(root, number), rtol=1e-6)
+        assert list(stored(out, number)) == [str(parcel) for parcel in range(1, 101)]
