@@ -89,7 +89,9 @@ class Dataset:
 
     def has(self, subject: str) -> bool:
         """Whether a participant is there."""
-        return subject in self.tables if self.kind == TABLES else bool(self._top.folders_of(subject))
+        if self.kind == TABLES:
+            return subject in self.tables
+        return any(folder.path.is_dir() for folder in self._top.folders_of(subject))
 
     def runs(self, subject: str) -> list[Run]:
         """Return every version of a participant's runs."""

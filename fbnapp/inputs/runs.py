@@ -76,8 +76,9 @@ class Folder:
 
     def folders_of(self, subject: str) -> list["Folder"]:
         """Return a participant's folder or, as C-PAC once wrote them, one for each session."""
-        person = self.path / f"sub-{subject}"
-        return [Folder(person, self)] if person.is_dir() else self.subfolders(f"sub-{subject}_ses-")
+        person = Folder(self.path / f"sub-{subject}", self)
+        by_session = [] if person.path.is_dir() else self.subfolders(f"sub-{subject}_ses-")
+        return by_session or [person]
 
     def sidecars(self, entities: Entities) -> tuple[Path, ...]:
         """Return the JSON files here and above that apply to a file, by the inheritance principle."""

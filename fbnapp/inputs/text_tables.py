@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from itertools import dropwhile
+from itertools import chain, dropwhile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -120,10 +120,9 @@ def _is_header(first: list[str], later: Iterable[list[str]]) -> bool:
     if is_ramp(numbers) or words > len(numbers):
         return True
     codes = len(set(numbers)) == len(numbers) > 1 and all(number >= 0 and number.is_integer() for number in numbers)
-    # Whole numbers are codes only above signals that are not whole. Censored frames of zeros prove nothing.
-    if codes and not any(map(as_number, second)):
-        second = next((row for row in rows if any(map(as_number, row))), [])
-    return codes and not all((as_number(cell) or 0.0).is_integer() for cell in second)
+    # Whole numbers are codes only above signals that are not whole. The first frames may be censored, and so whole.
+    below = (as_number(cell) or 0.0 for row in chain([second], rows) for cell in row)
+    return codes and not all(number.is_integer() for number in below)
 
 
 def _without_bookkeeping(path: Path, rows: list[Row], header: list[str]) -> tuple[list[Row], list[str]]:

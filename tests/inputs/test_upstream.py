@@ -15,7 +15,7 @@ HALFPIPE = "sub-1/func/task-rest/sub-1_task-rest_feature-{}_atlas-Toy_timeseries
 
 
 def denoising(root, name=XCPD, design=None, threshold=None, tr=2.0, **sidecar):
-    (path := root / name).parent.mkdir(parents=True)
+    (path := root / name).parent.mkdir(parents=True, exist_ok=True)
     path.touch()
     path.with_suffix(".json").write_text(json.dumps(sidecar))
     if design is not None:

@@ -9,6 +9,8 @@ import sys
 import numpy as np
 import pytest
 
+from fbnapp.derivatives.records import read_records
+from fbnapp.reports.methods import participant_level
 from tests.fmriprep import (
     FSL,
     LABELS,
@@ -94,6 +96,19 @@ def test_the_image_in_the_atlas_s_template_is_picked(study, space):
         study.add(seed=seed if there != space else 8, space=there)
     study.run(*UNTOUCHED, "--atlases", write_atlas(study.atlas.parent, f"tpl-{space}_atlas-Own"))
     assert study.holds(8, space)
+
+
+@pytest.mark.parametrize("options", [(), ("--space", "MNIInfant:cohort-2"), ("--space", "MNIInfant+2")])
+def test_nibabies_s_spelling_of_a_cohort_is_the_same_space(study, options):
+    describe(study.root, "NiBabies")
+    for cohort in (1, 2):
+        study.add(seed=cohort, space=f"MNIInfant+{cohort}")
+    study.atlas = write_atlas(study.atlas.parent, "tpl-MNIInfant_cohort-2_atlas-Own")
+    study.run(*UNTOUCHED, *options)
+    assert study.holds(2)
+    text = participant_level(read_records(study.out, "01")[0].provenance, ["Own"])
+    assert "preprocessed by NiBabies" in text
+    assert "fMRIPrep" not in text
 
 
 @pytest.mark.parametrize(
