@@ -47,6 +47,8 @@ class Description:
     trs: list[float | None]
     denoising: list[str | None]
     fbnapp_version: str = __version__
+    numbers_as_written: bool = True
+    """The first release took the table's numbers as they stood, so that an age could be in months."""
 
 
 @dataclass(frozen=True)

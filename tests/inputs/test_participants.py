@@ -6,10 +6,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from fbnapp.analysis.classes import order_classes
+from fbnapp.analysis.roles import find_roles
 from fbnapp.config import Labels
 from fbnapp.errors import InputError
 from fbnapp.inputs.participants import find_table, read_table
-from fbnapp.inputs.phenotypes import find_roles, order_classes
 from tests.support import read_tsv
 
 SUBJECTS = ["001", "002", "010"]
@@ -146,7 +147,7 @@ def test_openneuro_tables_need_no_flag(real_data, name, counts, site, sex):
     assert Counter(filter(None, table.values(roles.label, table.rows))) == counts
     assert classes(table) == list(counts)
     assert (roles.site, roles.sex, roles.age) == (site, sex, "age")
-    assert table.numbers("age", table.rows) == [None if age != age else age for age in read_tsv(table.path)["age"]]
+    assert table.numbers("age", table.rows) == [None if age != age else age for age in read_tsv(table.name)["age"]]
 
 
 def test_a_real_table_without_a_label_names_the_flag(real_data):
@@ -159,7 +160,7 @@ def test_abide_s_phenotype_file(real_data):
     roles = find_roles(table, Labels())
     assert list(vars(roles).values()) == ["DX_GROUP", "SITE_ID", None, "AGE_AT_SCAN", "SEX", "func_mean_fd"]
     assert table.values("DX_GROUP", ["0050952", "0051095"]) == ["1", "2"]
-    assert not any("-9999" in str(row) for row in table.rows.values())
+    assert min(filter(None, table.numbers("FIQ", table.rows))) > 0
     with pytest.raises(InputError, match="--positive-class"):
         classes(table)
     assert classes(table, positive_class="1") == ["2", "1"]

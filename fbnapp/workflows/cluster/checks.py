@@ -2,10 +2,16 @@
 
 from fbnapp.config import STAGES, Settings
 from fbnapp.derivatives.description import check_output_dir
+from fbnapp.derivatives.layout import subjects_in
+from fbnapp.derivatives.saved_models import load_model
 from fbnapp.errors import InputError, UsageError, listing
+from fbnapp.inputs.id_matching import Matcher
 from fbnapp.inputs.participants import find_table
 from fbnapp.options import flag
 from fbnapp.workflows.cluster.request import Request
+from fbnapp.workflows.group.members import choose_members
+from fbnapp.workflows.group.models import chosen_covariates
+from fbnapp.workflows.group.validity import checked_design
 from fbnapp.workflows.participant.jobs import ScanJob
 
 _FILES = ("bids_filter_file", "participants_file", "apply_model", "use_plugin")
@@ -20,11 +26,41 @@ def check_places(settings: Settings, request: Request) -> None:
         if path and not path.exists():
             raise UsageError(f"{path}: no such file for {flag(name)}.")
     needs_table = "group" in request.levels and not (settings.evaluation.apply_model or settings.execution.reports_only)
-    if needs_table and not (settings.labels.participants_file or find_table(settings.bids_dir)):
+    labels = settings.labels
+    if needs_table and not (
+        labels.participants_file or find_table(settings.bids_dir, labels.id_column, labels.label_column)
+    ):
         raise InputError(
             f"{settings.bids_dir}: it has no participants.tsv for the group job. "
             "Name the table with --participants-file, or use --only participant."
         )
+
+
+def check_table(settings: Settings, planned: dict[str, list[ScanJob]]) -> None:
+    """Check the table and the options that name its columns, as the group job will if every scan turns out usable."""
+    if settings.execution.reports_only:
+        return
+    sessions = _expected_sessions(settings, planned)
+    if model := settings.evaluation.apply_model:
+        trained = load_model(model).description
+        choose_members(settings, sessions, {}, [] if trained.baseline else trained.covariates, need_labels=False)
+    else:
+        checked_design(choose_members(settings, sessions, {}, chosen_covariates(settings), need_labels=True), settings)
+
+
+def _expected_sessions(settings: Settings, planned: dict[str, list[ScanJob]]) -> dict[str, list[str]]:
+    """Return the chosen sessions of everyone who has results or will have."""
+    output, chosen = settings.output_dir, settings.selection.session_label
+    expected = {}
+    for subject in sorted({*subjects_in(output), *(subject for subject, jobs in planned.items() if jobs)}):
+        sessions = {folder.name.removeprefix("ses-") for folder in output.glob(f"sub-{subject}/ses-*")}
+        sessions |= {str(job.entities["session"]) for job in planned.get(subject, []) if "session" in job.entities}
+        named = set(map(Matcher(sessions), chosen))
+        if not chosen:
+            expected[subject] = sorted(sessions)[:1]  # without --session-label, the group level takes only one
+        elif in_use := sessions & named if sessions else named:
+            expected[subject] = sorted(in_use)
+    return expected
 
 
 def check_one_atlas(planned: dict[str, list[ScanJob]]) -> None:

@@ -54,9 +54,11 @@ def atlas_path(spec: str) -> Path | None:
 def _read(settings: Settings) -> Iterator[Path]:
     named = (settings.selection.bids_filter_file, settings.evaluation.apply_model, settings.execution.use_plugin)
     yield from filter(None, (settings.bids_dir, enclosing_dataset(settings.bids_dir), *named))
-    table = settings.labels.participants_file
-    for path in [full_path(table)] if table else find_table(settings.bids_dir):
-        yield from _with_sidecars(path)
+    labels, tr = settings.labels, settings.signals.tr
+    for column in [labels.label_column, tr] if isinstance(tr, str) else [labels.label_column]:
+        table = labels.participants_file
+        for path in [full_path(table)] if table else find_table(settings.bids_dir, labels.id_column, column):
+            yield from _with_sidecars(path)
     for spec in settings.selection.atlases:
         if templateflow.schaefer_name(spec):
             yield templateflow.home()

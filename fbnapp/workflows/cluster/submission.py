@@ -13,6 +13,7 @@ from fbnapp.inputs.files import read_json
 from fbnapp.workflows.cluster import checks, pending, scheduler, scripts
 from fbnapp.workflows.cluster.request import Request
 from fbnapp.workflows.cluster.scheduler import Job
+from fbnapp.workflows.participant.jobs import ScanJob
 
 logger = logging.getLogger(__name__)
 _LOGS, _RECEIPT, _ARRAY = "logs/slurm", "array.json", "participant.sbatch"
@@ -23,10 +24,14 @@ def submit_study(settings: Settings, request: Request) -> Iterator[str]:
     output = settings.output_dir
     checks.check_places(settings, request)
     queued = _queued_arrays(output)  # before the records are read, so that a task that ends meanwhile is seen in them
-    subjects = _subjects_left(settings, request, queued) if "participant" in request.levels else []
+    planned = pending.plan_scans(settings) if "participant" in request.levels else {}
+    subjects = _subjects_left(settings, planned, queued) if planned else []
     if not (subjects or queued or next(output.glob("sub-*"), None)):
         raise InputError(f"{output}: it holds no participant-level results. Run the participant level first.")
-    if not subjects and "group" not in request.levels:
+    if "group" in request.levels:
+        checks.check_one_atlas(planned)
+        checks.check_table(settings, planned)
+    elif not subjects:
         yield "Nothing to submit."
         return
 
@@ -61,10 +66,7 @@ def submit_study(settings: Settings, request: Request) -> Iterator[str]:
         yield f"Submitted the group level as job {job}" + (f", to start after {listing(after)}" if after else "")
 
 
-def _subjects_left(settings: Settings, request: Request, queued: dict[Job, list[str]]) -> list[str]:
-    planned = pending.plan_scans(settings)
-    if "group" in request.levels:
-        checks.check_one_atlas(planned)
+def _subjects_left(settings: Settings, planned: dict[str, list[ScanJob]], queued: dict[Job, list[str]]) -> list[str]:
     left = [subject for subject, jobs in planned.items() if pending.has_work_left(subject, jobs, settings)]
     waiting = set(left) & {subject for subjects in queued.values() for subject in subjects}
     logger.info("Participants: %d finished, %d to submit", len(planned) - len(left), len(left) - len(waiting))

@@ -5,6 +5,7 @@ from typing import TypeAlias
 
 import numpy as np
 
+from fbnapp.analysis.columns import Numbers
 from fbnapp.arrays import Array
 from fbnapp.learning.adjustment import missing_region_covariates
 from fbnapp.workflows.group.cohort import Cohort
@@ -65,8 +66,10 @@ def sources(names: Iterable[str]) -> list[str]:
 
 
 def _from_table(cohort: Cohort, column: str, name: str) -> Columns:
-    numbers = None if column == cohort.roles.site else cohort.table.numbers(column, cohort.subjects)
-    return _categories(name, cohort.values(column)) if numbers is None else {name: np.array(numbers, float)}
+    read = cohort.columns.get(column) or cohort.table.read(column)
+    if isinstance(read, Numbers):
+        return {name: np.array(read.of(cohort.subjects), float)}
+    return _categories(name, [value and read.key(value) for value in read.of(cohort.subjects)])
 
 
 def _categories(name: str, values: Sequence[str | None]) -> Columns:

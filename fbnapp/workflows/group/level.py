@@ -95,7 +95,7 @@ def _facts(settings: Settings, cohort: Cohort, classes: list[str], primary: str)
     # Files count by their name and content, since containers mount them in different places.
     files = {name: path for name, path in chosen.items() if isinstance(path, Path)}
     chosen |= {name: path.name for name, path in files.items()}
-    digest = hashlib.sha256(repr((cohort.scans, cohort.table.rows, sorted(cohort.left_out.items()), classes)).encode())
+    digest = hashlib.sha256(repr((cohort.scans, cohort.values_in_use(), classes)).encode())
     for path in files.values():
         digest.update(path.read_bytes())
 

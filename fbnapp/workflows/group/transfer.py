@@ -6,12 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from fbnapp.analysis.classes import find_class, order_classes
 from fbnapp.derivatives.analysis import Facts, write_table
 from fbnapp.derivatives.records import PER_PARTICIPANT
 from fbnapp.derivatives.saved_models import Description, SavedModel
 from fbnapp.errors import InputError, listing
-from fbnapp.inputs.participants import value_key
-from fbnapp.inputs.phenotypes import find_class, order_classes
 from fbnapp.learning.catalog import MODELS
 from fbnapp.learning.design import Design
 from fbnapp.learning.engine import Data
@@ -19,6 +18,7 @@ from fbnapp.regions import without_outdated_parts
 from fbnapp.workflows.group import covariates, results
 from fbnapp.workflows.group.cohort import Cohort
 from fbnapp.workflows.group.features import FeatureStore
+from fbnapp.workflows.group.saved_columns import saved_baseline, saved_nuisance
 from fbnapp.workflows.scan_networks import Recipe
 
 
@@ -43,16 +43,17 @@ def matched_cohort(cohort: Cohort, trained: Description, path: Path) -> Cohort:
 def matched_classes(cohort: Cohort, trained: Description, positive: str | None) -> list[str]:
     """Return the new dataset's names for the model's classes."""
     present, column = sorted({label for label in cohort.labels if label}), str(cohort.roles.label)
-    own_name = {value_key(name): name for name in present}
-    if own_name.keys() <= {value_key(name) for name in trained.classes} and not (positive and present):
-        return [own_name.get(value_key(name), name) for name in trained.classes]
+    key = cohort.table.categories(column).key
+    own_name = {key(name): name for name in present}
+    if own_name.keys() <= {key(name) for name in trained.classes} and not (positive and present):
+        return [own_name.get(key(name), name) for name in trained.classes]
     if len(trained.classes) == len(present) == 2:
         return order_classes(cohort.table, column, present, positive)
     if len(trained.classes) == 2 and len(present) == 1 and positive:
         chosen = find_class(cohort.table, column, positive, "--positive-class")
         return [next((name for name in present if name != chosen), f"not {chosen}"), chosen]
     raise InputError(
-        f"{cohort.table.path}: column '{column}' has {listing(present)}, "
+        f"{cohort.table.name}: column '{column}' has {listing(present)}, "
         f"but the model tells {listing(trained.classes)} "
         "apart. Choose with --classes and --positive-class."
     )
@@ -89,20 +90,9 @@ def _data(trained: Description, store: FeatureStore) -> Data:
     cohort, people = store.cohort, len(store.cohort.subjects)
     sites = np.array([trained.sites.index(site) if site in trained.sites else -1 for site in cohort.sites])
     if trained.baseline:
-        columns = covariates.baseline_columns(cohort, trained.covariates)
-        known = covariates.sources(columns)
-        unknown = {name: np.full(people, np.nan) for name in trained.baseline if name.partition("=")[0] not in known}
-        return Data(covariates.as_matrix(columns | unknown, trained.baseline, people), np.empty((people, 0)), sites)
-    columns = covariates.nuisance_columns(cohort, trained.covariates, censoring=True, missing=True, site=True)
-    for name in trained.covariates:
-        coded = [{key for key in keys if key.partition("=")[0] == name} for keys in (columns, trained.nuisance)]
-        if all(coded) and not coded[0] & coded[1] and name != cohort.roles.site:
-            raise InputError(
-                f"{cohort.table.path}: "
-                f"column '{name}' is coded differently from the model's {listing(sorted(coded[1]))}."
-            )
+        return Data(saved_baseline(cohort, trained), np.empty((people, 0)), sites)
     recipe = Recipe(MODELS[trained.name].features, trained.provenance.networks).changed(trained.choices)
-    return Data(store.get([recipe])[0], covariates.as_matrix(columns, trained.nuisance, people), sites)
+    return Data(store.get([recipe])[0], saved_nuisance(cohort, trained), sites)
 
 
 def _differences(trained: Description, cohort: Cohort) -> list[str]:

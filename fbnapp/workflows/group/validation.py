@@ -108,6 +108,7 @@ class Validation:
             covariates=extra if model.baseline else chosen_covariates(self.settings) if model.nuisance else [],
             nuisance=list(model.nuisance),
             baseline=list(model.baseline),
+            numbers_as_written=False,
             sites=sorted(set(cohort.sites)),
             trs=sorted(set(cohort.quality["tr"]), key=str),
             denoising=sorted({run.denoising for runs in cohort.runs for run in runs}, key=str),

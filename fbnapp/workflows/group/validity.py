@@ -2,30 +2,30 @@
 
 import numpy as np
 
+from fbnapp.analysis.classes import order_classes
 from fbnapp.config import Settings
 from fbnapp.errors import InputError, UsageError, listing
-from fbnapp.inputs.phenotypes import order_classes
 from fbnapp.learning.design import Design
-from fbnapp.workflows.group.cohort import Cohort
+from fbnapp.workflows.group.members import Members
 from fbnapp.workflows.group.models import chosen_covariates
 
 SMALLEST_CLASS = 4
 
 
-def checked_design(cohort: Cohort, settings: Settings) -> tuple[Design, list[str]]:
+def checked_design(cohort: Members, settings: Settings) -> tuple[Design, list[str]]:
     """Return the cohort's design, and the classes in the order of their codes."""
     table, column, chosen = cohort.table, str(cohort.roles.label), settings.evaluation
     classes = order_classes(table, column, map(str, cohort.labels), settings.labels.positive_class)
     if len(classes) < 2:
         raise InputError(
-            f"{table.path}: everyone with results has '{classes[0]}' in column '{column}'. Two classes are needed."
+            f"{table.name}: everyone with results has '{classes[0]}' in column '{column}'. Two classes are needed."
         )
     design = Design.of([classes.index(str(label)) for label in cohort.labels], cohort.sites, cohort.families)
 
     counts = design.families_per_class()
     if small := [f"'{name}' ({count})" for name, count in zip(classes, counts, strict=True) if count < SMALLEST_CLASS]:
         raise InputError(
-            f"{table.path}: in column '{column}', each class needs at least {SMALLEST_CLASS} "
+            f"{table.name}: in column '{column}', each class needs at least {SMALLEST_CLASS} "
             f"{'families' if cohort.roles.family else 'people'} with results, which {listing(small)} lack. "
             "Choose the others with --classes."
         )
@@ -36,14 +36,14 @@ def checked_design(cohort: Cohort, settings: Settings) -> tuple[Design, list[str
         if column in [table.column(name, option) for name in names]:
             raise UsageError(f"{option} names '{column}', which is the label.")
     if chosen.harmonize != "none" and not design.sites.any():
-        raise InputError(f"{table.path}: --harmonize needs two or more sites. Name their column with --site-column.")
+        raise InputError(f"{table.name}: --harmonize needs two or more sites. Name their column with --site-column.")
     if chosen.cv == "leave-site-out":
         _check_sites(cohort, design, classes)
     return design, classes
 
 
-def _check_sites(cohort: Cohort, design: Design, classes: list[str]) -> None:
-    where = f"{cohort.table.path}: --cv leave-site-out"
+def _check_sites(cohort: Members, design: Design, classes: list[str]) -> None:
+    where = f"{cohort.table.name}: --cv leave-site-out"
     if not design.sites.any():
         raise InputError(f"{where} needs two or more sites. Name their column with --site-column.")
     if confined := [name for code, name in enumerate(classes) if len(set(design.sites[design.labels == code])) < 2]:

@@ -157,15 +157,16 @@ class Planner:
     @cached_property
     def _trs(self) -> dict[str, float | None]:
         labels, subjects = self.settings.labels, self.dataset.subjects()
-        paths = [labels.participants_file] if labels.participants_file else find_table(self.settings.bids_dir)
+        given, name = labels.participants_file, str(self.signals.tr)
+        paths = [given] if given else find_table(self.settings.bids_dir, labels.id_column, name)
         if not paths:
             raise InputError(
                 f"--tr {self.signals.tr} names a column, but there is no participants table. Give --participants-file."
             )
-        table = read_table(paths, subjects, labels.id_column)
-        column = table.column(str(self.signals.tr), "--tr")
+        table = read_table(paths, subjects, labels.id_column, name)
+        column = table.column(name, "--tr")
         if (seconds := table.numbers(column, subjects)) is None:
-            raise InputError(f"{table.path}: column '{column}' must hold seconds for --tr.")
+            raise InputError(f"{table.name}: column '{column}' must hold seconds for --tr.")
         return dict(zip(subjects, seconds, strict=True))
 
 

@@ -1,0 +1,62 @@
+"""Tell which column of the table plays which part. Where there are two readings, stop."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from fbnapp.analysis.people import People
+from fbnapp.analysis.spelling import AGE_COLUMNS, MOTION_COLUMNS, SEX_COLUMNS, simplified
+from fbnapp.config import Labels
+from fbnapp.errors import InputError, listing
+
+LABEL_COLUMNS = ("diagnosis", "group", "dx", "dxgroup")
+_SITES = ("site", "siteid", "sitename", "center", "centre", "scanner", "scannerid", "scannerserialnumber")
+_FAMILIES = ("familyid", "famid", "relfamilyid")
+_GROUPING = re.compile(r"site|scanner|serial|manufacturer|centre|center|fam(?!ous)|twin|sibling|pedigree|household")
+
+
+@dataclass(frozen=True)
+class Roles:
+    """The column that plays each part, if any does."""
+
+    label: str | None
+    site: str | None
+    family: str | None
+    age: str | None
+    sex: str | None
+    motion: str | None
+
+    def unused_groupings(self, table: People) -> list[str]:
+        """Return the other columns that look like a scanner or a family."""
+        return [c for c in table.columns if _GROUPING.search(simplified(c)) and c not in vars(self).values()]
+
+
+def find_roles(table: People, settings: Labels, label_needed: bool = True) -> Roles:
+    """Take the columns that the user named, and recognise the others."""
+
+    def column(given: str | None, option: str, names: Iterable[str]) -> str | None:
+        if given:
+            return None if given == "none" else table.column(given, option)
+        return next(iter(table.recognise(names)), None)
+
+    labels = (
+        [table.column(settings.label_column, "--label-column")]
+        if settings.label_column
+        else table.recognise(LABEL_COLUMNS)
+    )
+    if len(labels) > 1:
+        raise InputError(
+            f"{table.name}: columns {listing(labels)} could each be the label. Choose with --label-column."
+        )
+    if not labels and label_needed:
+        raise InputError(
+            f"{table.name}: no column is called diagnosis, group or dx. "
+            f"Name the label's column with --label-column; there are {listing(table.columns, 20)}."
+        )
+    label = labels[0] if labels else None
+    others = [
+        column(settings.site_column, "--site-column", _SITES),
+        column(settings.family_column, "--family-column", _FAMILIES),
+        *(column(None, "", names) for names in (AGE_COLUMNS, SEX_COLUMNS, MOTION_COLUMNS)),
+    ]
+    return Roles(label, *(None if other == label else other for other in others))

@@ -1,0 +1,25 @@
+"""Match the IDs in a table to the labels in file names."""
+
+import re
+from collections import Counter
+from collections.abc import Collection
+
+from fbnapp.inputs.plain_tables import label_from
+
+
+class Matcher:
+    """Finds the data's label for an ID, also where a spreadsheet has dropped leading zeros or changed the case."""
+
+    def __init__(self, labels: Collection[str]) -> None:
+        self.exact = set(labels)
+        counts = Counter(map(self._loose, self.exact))
+        self.loose = {self._loose(label): label for label in labels if counts[self._loose(label)] == 1}
+
+    def __call__(self, identifier: str) -> str:
+        """Return the label that the ID stands for, or the ID as a label if the data has none like it."""
+        label = label_from(re.sub(r"^(\d+)\.0$", r"\1", re.sub(r"(?i)^ses-", "", identifier)))
+        return label if label in self.exact else self.loose.get(self._loose(label), label)
+
+    @staticmethod
+    def _loose(label: str) -> str:
+        return label.casefold().removeprefix("sub").lstrip("0")
