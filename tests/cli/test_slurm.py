@@ -258,7 +258,11 @@ def test_the_jobs_get_the_settings_that_were_checked(cluster, tmp_path):
         'tune = true\ncoactivity_intervals = ["0-0", "3-12"]\nfusion_alpha = 0.1234567890123'
     )
     options = ["--config-file", "options.toml", "--label-column", AWKWARD, "--classes=-1", "--classes", "b c"]
-    options += ["--participant-label", "001", "002", "--nprocs", "3"]
+    options += ["--participant-label", *(f"00{number}" for number in range(1, 9)), "--nprocs", "3"]
+    options += ["--positive-class", "b c"]
+    table = cluster.data / "participants.tsv"
+    people = read_tsv(table).assign(**{AWKWARD: ["-1", "b c"] * 6})
+    people.to_csv(table, sep="\t", index=False)
     cluster.submit("--image", "image.sif", "--group-mem", "2G", "--", *options)
     wanted = parse_settings([str(cluster.data), str(cluster.out), "group", *options, "--mem-mb", "2048"])
     wanted = replace(
@@ -327,6 +331,37 @@ def test_a_group_job_that_is_bound_to_fail_is_refused(cluster):
     (cluster.data / "participants.tsv").unlink()
     assert "no participants.tsv" in cluster.submit(expect=1)
     assert "Submitted the participants" in cluster.submit("--only", "participant")
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--label-column", "diagnosys"], "no column 'diagnosys' for --label-column. Did you mean 'diagnosis'?"),
+        *[
+            ([option, "absent"], f"no column 'absent' for {option}")
+            for option in ("--site-column", "--family-column", "--covariates", "--baseline-columns")
+        ],
+        (["--exclude", "diagnosis=x"], "no value 'x' for --exclude"),
+        (["--classes", "control", "x"], "no value 'x' for --classes"),
+        (["--positive-class", "x"], "no value 'x' for --positive-class"),
+        (["--classes", "control"], "Two classes are needed"),
+        (["--cv", "leave-site-out"], "needs two or more sites"),
+    ],
+)
+def test_the_table_is_checked_before_anything_is_submitted(cluster, options, message):
+    assert message in cluster.submit("--", *options, expect=1)
+    assert not cluster.calls("sbatch")
+    assert "Submitted the participants" in cluster.submit("--only", "participant", "--", *options)
+
+
+def test_the_container_sees_the_table_that_has_the_label(cluster, tmp_path):
+    (tmp_path / "study").mkdir()
+    cluster.data = cluster.data.rename(tmp_path / "study/data")
+    (cluster.data / "participants.tsv").rename(tmp_path / "study/phenotypes.tsv")
+    (cluster.data / "participants.tsv").write_text("participant_id\tstarted\nsub-001\tyes\n")
+    (tmp_path / "image.sif").touch()
+    cluster.submit("--image", "image.sif")
+    assert f"src={tmp_path / 'study'}," in cluster.script("group").read_text()
 
 
 def test_a_refusal_by_sbatch_is_passed_on(cluster):

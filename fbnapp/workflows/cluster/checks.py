@@ -3,7 +3,6 @@
 from fbnapp.config import STAGES, Settings
 from fbnapp.derivatives.description import check_output_dir
 from fbnapp.derivatives.layout import subjects_in
-from fbnapp.derivatives.saved_models import load_model
 from fbnapp.errors import InputError, UsageError, listing
 from fbnapp.inputs.id_matching import Matcher
 from fbnapp.inputs.participants import find_table
@@ -41,9 +40,8 @@ def check_table(settings: Settings, planned: dict[str, list[ScanJob]]) -> None:
     if settings.execution.reports_only:
         return
     sessions = _expected_sessions(settings, planned)
-    if model := settings.evaluation.apply_model:
-        trained = load_model(model).description
-        choose_members(settings, sessions, {}, [] if trained.baseline else trained.covariates, need_labels=False)
+    if settings.evaluation.apply_model:
+        choose_members(settings, sessions, {}, [], need_labels=False)
     else:
         checked_design(choose_members(settings, sessions, {}, chosen_covariates(settings), need_labels=True), settings)
 
