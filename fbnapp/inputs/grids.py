@@ -79,6 +79,8 @@ def _read_text_grid(path: Path) -> Grid:
     values, header, row_names = read_text_table(path)
     width = values.shape[1]
     leading = 1 if row_names or _counts_rows(values) else 0
+    while 0 < leading < width and is_ramp(values[:, leading]):  # such as a clock beside a counter
+        leading += 1
     if not header:
         return Grid(values[:, leading:], None, row_names, _whole_numbers(values[:, 0]) if leading else None)
 

@@ -34,7 +34,7 @@ def name_regions(path: Path, series: Series, labels: list[str] | None, atlas: At
     numbers = _numbers(labels) if labels else counted
     if numbers is None:
         return NamedSeries(series, list(labels or ()))
-    from_afni = any(map(_AFNI_PREFIX.match, labels or ()))
+    from_afni = labels is not None and (path.suffix == ".netts" or any(map(_AFNI_PREFIX.match, labels)))
     if min(numbers) == 0 and not from_afni:  # in an atlas 0 is the background, so this is a count from 0
         numbers = [number + 1 for number in numbers]
     numbered = from_afni or numbers != counted

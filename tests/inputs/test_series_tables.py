@@ -33,6 +33,7 @@ def bare(table=TABLE, **options):
         (TABLE.to_csv(), NAMES),
         (TABLE.to_csv(index_label=False), NAMES),
         (TABLE.T.to_csv(), NAMES),
+        (TABLE.set_axis(np.arange(9) * 0.8).reset_index(names="onset").to_csv(), NAMES),
         (TABLE.T.to_csv(header=False), NAMES),
         (TABLE.set_axis(np.arange(9) * 0.8).to_csv(index_label="seconds"), NAMES),
         (TABLE.set_axis(np.arange(9) * 2.0).T.to_csv(index_label="region"), NAMES),
