@@ -15,7 +15,7 @@ import pandas as pd
 from benchmarks.measuring import fbnapp_cost, print_table
 from fbnapp.derivatives.layout import FUSED, Names
 from fbnapp.derivatives.records import read_records
-from fbnapp.derivatives.storage import write_json
+from fbnapp.derivatives.storage import digest, write_json
 from fbnapp.derivatives.tables import read_numbers, write_numbers
 from tests.support import simulated_scan, write_xcpd
 
@@ -75,7 +75,9 @@ def group(folder, count, regions):
             files.network(FUSED), (fused + rng.normal(0, 0.05, fused.shape)).round(3), names, label_rows=names
         )
         runs = [replace(run, entities=run.entities | subject) for run in record.runs]
-        write_json(files.record, replace(record, entities=record.entities | subject, runs=runs).as_json())
+        outputs = {str(p.relative_to(output)): digest(p.read_bytes()) for p in (files.series, files.network(FUSED))}
+        copy = replace(record, entities=record.entities | subject, runs=runs, outputs=outputs)
+        write_json(files.record, copy.as_json())
     cost = fbnapp_cost(folder / "data", output, "group", "--cv-repeats", 1, "--n-permutations", 100)
     yield row(f"Group level, {count:,} people, {regions} regions", cost)
 

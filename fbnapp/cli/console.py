@@ -8,6 +8,7 @@ import traceback
 from collections.abc import Callable, Sequence
 
 from fbnapp.errors import InputError, UsageError
+from fbnapp.workflows.interrupts import Interrupt, interruptible
 
 
 def run_command(command: Callable[[list[str]], int], arguments: Sequence[str] | None) -> int:
@@ -18,10 +19,11 @@ def run_command(command: Callable[[list[str]], int], arguments: Sequence[str] | 
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # users' labels, in an ASCII locale
     try:
-        return command(arguments)
-    except KeyboardInterrupt:
+        with interruptible():
+            return command(arguments)
+    except KeyboardInterrupt as interrupt:
         print("Interrupted. Run the same command again to do what is left.", file=sys.stderr)
-        return 128 + signal.SIGINT
+        return 128 + (interrupt.number if isinstance(interrupt, Interrupt) else signal.SIGINT)
     except Exception as error:
         if logging.getLogger("fbnapp").isEnabledFor(logging.DEBUG):
             traceback.print_exc()

@@ -10,14 +10,16 @@ import tomli_w
 
 from fbnapp import __version__
 from fbnapp.config import STAGES, Settings
-from fbnapp.derivatives.storage import write, write_json
+from fbnapp.derivatives.layout import atlas_table
+from fbnapp.derivatives.storage import locked, set_aside, write, write_json
 from fbnapp.derivatives.tables import read_rows, write_rows
-from fbnapp.errors import UsageError
+from fbnapp.errors import InputError, UsageError
 from fbnapp.inputs.dataset import pipeline_of
 from fbnapp.options import as_typed
 from fbnapp.regions import Region
 
 _NOT_IN_BIDS = ("*_timeseries.*", "*_relmat.*", "*_stat-coverage_bold.*", "*.html", "group", "figures", "logs")
+_UNREADABLE = (OSError, ValueError, KeyError, TypeError)
 REGION_COLUMNS = [field.name for field in fields(Region)]
 _REGION_SIDECAR = {
     "Description": "The regions of the time series and matrices",
@@ -53,18 +55,44 @@ def describe_dataset(output_dir: Path, source: Path) -> None:
         write_json(output_dir / "dataset_description.json", description)
 
 
-def describe_atlas(output_dir: Path, name: str, regions: Sequence[Region], replace: bool) -> None:
-    """Write an atlas's table of regions and its description."""
-    if replace or not (output_dir / f"atlas-{name}_dseg.tsv").exists():
-        terms = "See the atlas's own distribution for its terms and citation."
-        write_json(output_dir / f"atlas-{name}_description.json", {"Name": name, "License": terms})
-        write_json(output_dir / f"atlas-{name}_dseg.json", _REGION_SIDECAR)
-        write_rows(output_dir / f"atlas-{name}_dseg.tsv", map(asdict, regions), REGION_COLUMNS)
+def describe_atlas(output_dir: Path, name: str, regions: Sequence[Region], *, update: bool, overwrite: bool) -> None:
+    """Write an atlas's files if they are missing or, with ``update``, if its regions have other names by now."""
+    table = atlas_table(output_dir, name)
+    stored = _stored_names(table)
+    if stored and not overwrite and (not update or stored == {region.index: region.name for region in regions}):
+        return
+    terms = "See the atlas's own distribution for its terms and citation."
+    sidecars = {"description": {"Name": name, "License": terms}, "dseg": _REGION_SIDECAR}
+    with locked(output_dir, f"atlas-{name}"):
+        if not overwrite and table.exists():
+            if _stored_names(table) != stored:
+                return  # another job got there first
+            set_aside(output_dir, table)  # users may have added to it
+        for suffix, content in sidecars.items():
+            if not (path := output_dir / f"atlas-{name}_{suffix}.json").exists():
+                write_json(path, content)
+        write_rows(table, map(asdict, regions), REGION_COLUMNS)
+
+
+def is_atlas_described(output_dir: Path, name: str) -> bool:
+    """Whether an atlas's table of regions is there and can be read."""
+    return bool(_stored_names(atlas_table(output_dir, name)))
 
 
 def read_atlas(output_dir: Path, name: str) -> list[Region]:
     """Read back an atlas's regions."""
-    return read_region_table(output_dir / f"atlas-{name}_dseg.tsv")
+    path = atlas_table(output_dir, name)
+    try:
+        return read_region_table(path)
+    except _UNREADABLE as error:
+        raise InputError(f"{path}: this file is missing or damaged. Rerun the participant level.") from error
+
+
+def _stored_names(table: Path) -> dict[int, str]:
+    try:
+        return {region.index: region.name for region in read_region_table(table)}
+    except _UNREADABLE:
+        return {}
 
 
 def read_region_table(path: Path) -> list[Region]:

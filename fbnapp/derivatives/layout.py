@@ -1,5 +1,6 @@
 """Where each output goes."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -19,11 +20,14 @@ class Names:
     figures: Path
 
     @classmethod
-    def of(cls, output_dir: Path, entities: Entities, atlas: str) -> Self:
-        """Name the files for these entities."""
+    def of(cls, output_dir: Path, entities: Entities, atlas: str, *, format_1: bool = False) -> Self:
+        """Name the files for these entities. BIDS puts ``atlas`` before ``res`` and ``den``; format 1 put it last."""
         person = output_dir / f"sub-{entities['subject']}"
         session = person / f"ses-{entities['session']}" if "session" in entities else person
-        return cls(session / "func", f"{stem(entities)}_atlas-{atlas}", person / "figures")
+        start = stem(entities)
+        grid = None if format_1 else re.search(r"_(res|den)-", start)
+        place = grid.start() if grid else len(start)
+        return cls(session / "func", f"{start[:place]}_atlas-{atlas}{start[place:]}", person / "figures")
 
     @property
     def series(self) -> Path:
@@ -39,6 +43,11 @@ class Names:
     def preview(self) -> Path:
         """What the report shows of a run's image and motion."""
         return self.figures / f"{self.stem}_desc-preview.npz"
+
+    @property
+    def pictures(self) -> list[Path]:
+        """The figures that the report may have made."""
+        return [self.figures / f"{self.stem}_desc-{kind}_bold.svg" for kind in ("coverage", "carpet", "networks")]
 
     @property
     def record(self) -> Path:
@@ -64,6 +73,11 @@ def record_paths(output_dir: Path, subject: str) -> list[Path]:
 def subjects_in(dataset: Path) -> list[str]:
     """List the participants who have a folder."""
     return sorted(path.name[4:] for path in dataset.glob("sub-*") if path.is_dir())
+
+
+def atlas_table(output_dir: Path, atlas: str) -> Path:
+    """Return the path of an atlas's table of regions."""
+    return output_dir / f"atlas-{atlas}_dseg.tsv"
 
 
 def participant_report(output_dir: Path, subject: str) -> Path:

@@ -1,6 +1,7 @@
 """Write a scan's time series and networks, and read them back."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -8,12 +9,15 @@ from typing import Any
 import numpy as np
 
 from fbnapp.arrays import Array, Network, Series
-from fbnapp.derivatives.layout import Names, participant_report
-from fbnapp.derivatives.records import RunRecord, ScanRecord
-from fbnapp.derivatives.storage import PARTIAL, write_arrays, write_json, writing
-from fbnapp.derivatives.tables import read_numbers, write_numbers
+from fbnapp.config import Networks
+from fbnapp.derivatives.layout import FUSED, Names, atlas_table, coactivity_stat, participant_report
+from fbnapp.derivatives.records import RunRecord, ScanRecord, read_record
+from fbnapp.derivatives.storage import PARTIAL, digest, set_aside, write_arrays, write_json, writing
+from fbnapp.derivatives.tables import parse_numbers, write_numbers
 from fbnapp.errors import InputError
-from fbnapp.inputs.entities import OUTPUT, only
+from fbnapp.networks import VIEWS
+
+_SECONDS_TO_COPY_A_SCAN = 2
 
 
 @dataclass(frozen=True)
@@ -27,48 +31,122 @@ class RunSignals:
     preview: dict[str, Array] = field(default_factory=dict)
 
 
-def run_names(output_dir: Path, run: RunRecord, atlas: str) -> Names:
-    """Name a run's files."""
-    return Names.of(output_dir, only(run.entities, OUTPUT), atlas)
-
-
-def write_scan(
-    output_dir: Path,
-    record: ScanRecord,
-    runs: list[RunSignals],
-    networks: Mapping[str, Network],
-    old: ScanRecord | None,
-) -> None:
-    """Replace a scan's files. The caller holds the participant's lock."""
-    atlas, settings = record.provenance.atlas, record.provenance.settings()
-    names = Names.of(output_dir, record.entities, atlas)
-    stale = [output_dir / path for path in old.outputs if ".." not in path and path.startswith("sub-")] if old else []
+def write_scan(output_dir: Path, record: ScanRecord, runs: list[RunSignals], networks: Mapping[str, Network]) -> None:
+    """Write a scan's files, and its record last. The caller holds the participant's lock."""
+    names, settings = record.names(output_dir), record.provenance.settings()
     abandoned = [path for folder in (names.folder, names.figures) for path in folder.glob(f".*{PARTIAL}")]
-    with writing(names.folder):
-        for path in (names.record, participant_report(output_dir, record.entities["subject"]), *stale, *abandoned):
-            path.unlink(missing_ok=True)
+    old_name = Names.of(output_dir, record.entities, record.provenance.atlas, format_1=True).record
+    _remove([names.record, old_name, participant_report(output_dir, record.entities["subject"]), *abandoned])
 
     usable = [run for run in runs if run.record.status == "done"]
-    written = [path for run in usable for path in _write_run(run_names(output_dir, run.record, atlas), run, settings)]
-    sources = [str(path.relative_to(output_dir)) for path in written if path.name.endswith("_timeseries.tsv")]
+    written = [path for run in usable for path in _write_run(record.names(output_dir, run.record), run, settings)]
+    series = [path.relative_to(output_dir) for path in written if path.name.endswith("_timeseries.tsv")]
+    shared = {
+        "Sources": [f"bids::{path}" for path in series],
+        "NodeFiles": [f"bids::{atlas_table(output_dir, record.provenance.atlas).name}"],
+        "Weighted": True,
+        "StorageFormat": "Full",
+        "Settings": settings,
+    }
+    measures = _measures(record.provenance.networks)
     for stat, network in networks.items():
         write_numbers(names.network(stat), network, usable[0].regions, label_rows=usable[0].regions)
-        written += _with_sidecar(
-            names.network(stat), {"Sources": [f"bids::{s}" for s in sources], "Settings": settings}
-        )
-    write_json(names.record, replace(record, outputs=[str(path.relative_to(output_dir)) for path in written]).as_json())
+        written += _with_sidecar(names.network(stat), measures[stat] | shared)
+    outputs: dict[str, str | None] = {str(path.relative_to(output_dir)): digest(path.read_bytes()) for path in written}
+    write_json(names.record, replace(record, outputs=outputs).as_json())
 
 
-def read_ordered(path: Path, regions: list[str], *, matrix: bool = False) -> Array:
-    """Read a time series or a matrix with its regions in this order."""
-    values, names = read_numbers(path, labelled_rows=matrix)
-    if names == regions:
+def remove_scan(output_dir: Path, record: ScanRecord, *, keep_edited: bool) -> None:
+    """Remove a scan's files, and its record last. The caller holds the participant's lock."""
+    names = record.names(output_dir)
+    paths = [output_dir / name for name in record.outputs if ".." not in name and name.startswith("sub-")]
+    for path in paths:
+        if keep_edited and path.is_file() and _was_edited(output_dir, record, path):
+            set_aside(output_dir, path)
+    pictures = [path for run in record.usable_runs for path in record.names(output_dir, run).pictures]
+    _remove([*paths, *pictures, *names.pictures, names.record])
+
+
+def is_intact(output_dir: Path, record: ScanRecord) -> bool:
+    """Whether all of a scan's files are there, just as they were written."""
+    try:
+        return all(digest((output_dir / name).read_bytes()) == expected for name, expected in record.outputs.items())
+    except OSError:
+        return False
+
+
+def read_series(
+    output_dir: Path, record: ScanRecord, run: RunRecord, regions: list[str] | None = None
+) -> tuple[Series, list[str]]:
+    """Return a run's series and its regions, in this order if one is given. Refuses what the record does not state."""
+    path = record.names(output_dir, run).series
+    values, names = _read_verified(output_dir, record, path, run.frames)
+    if regions is None or names == regions:
+        return values, names
+    return values[:, _order(path, names, regions)], regions
+
+
+def read_network(output_dir: Path, record: ScanRecord, stat: str, regions: list[str] | None = None) -> Network:
+    """Return a stored matrix, in this order of regions if one is given. Refuses what the record does not state."""
+    path = record.names(output_dir).network(stat)
+    values, names = _read_verified(output_dir, record, path, frames=None)
+    if regions is None or names == regions:
         return values
+    order = _order(path, names, regions)
+    return values[np.ix_(order, order)]
+
+
+def _read_verified(output_dir: Path, record: ScanRecord, path: Path, frames: int | None) -> tuple[Array, list[str]]:
+    """Read a series of so many frames, or else a matrix. The bytes that are checked are those that are parsed."""
+    expected = record.outputs.get(str(path.relative_to(output_dir)))
+    with suppress(FileNotFoundError, ValueError):
+        content = path.read_bytes()
+        values, names = parse_numbers(content, labelled_rows=frames is None)
+        if expected:
+            is_verified = digest(content) == expected
+        else:  # format 1 can only tell that the file is whole, and that no job has redone the scan
+            is_whole = content.endswith(b"\n") and values.shape == (frames or len(names), len(names))
+            is_verified = is_whole and read_record(record.names(output_dir).record) == record
+        if is_verified:
+            return values, names
+    raise InputError(
+        f"{path}: this file is missing, cut short or edited, or a job has just replaced it. Rerun the participant "
+        f"level for sub-{record.entities['subject']}, or let the running one end, and then try again."
+    )
+
+
+def _order(path: Path, names: list[str], regions: list[str]) -> list[int]:
     if set(names) != set(regions):
         raise InputError(f"{path}: its regions are not those of the other runs.")
     column_of = {name: column for column, name in enumerate(names)}
-    order = [column_of[name] for name in regions]
-    return values[np.ix_(order, order)] if matrix else values[:, order]
+    return [column_of[name] for name in regions]
+
+
+def _was_edited(output_dir: Path, record: ScanRecord, path: Path) -> bool:
+    if expected := record.outputs[str(path.relative_to(output_dir))]:
+        return digest(path.read_bytes()) != expected
+    # Format 1 has no digests, but its record was written last.
+    return path.stat().st_mtime > record.names(output_dir).record.stat().st_mtime + _SECONDS_TO_COPY_A_SCAN
+
+
+def _remove(paths: list[Path]) -> None:
+    for path in paths:
+        with writing(path):
+            path.unlink(missing_ok=True)
+
+
+def _measures(settings: Networks) -> dict[str, dict[str, Any]]:
+    """Describe each matrix with the keys that XCP-D uses."""
+
+    def measure(name: str, *, lagged: bool = False) -> dict[str, Any]:
+        return {"RelationshipMeasure": name[0].upper() + name[1:], "Directed": lagged, "ValidDiagonal": lagged}
+
+    measures = {view.stat: measure(view.title) for view in VIEWS.values()}
+    measures[VIEWS["pearson"].stat] = measure("Pearson correlation coefficient")
+    measures[FUSED] = measure("fusion of the views")
+    for first, last in settings.coactivity_intervals:
+        measures[coactivity_stat((first, last))] = measure(f"co-activity at lags {first} to {last}", lagged=last > 0)
+    return measures
 
 
 def _write_run(names: Names, run: RunSignals, settings: dict[str, Any]) -> list[Path]:

@@ -35,16 +35,15 @@ def write_numbers(path: Path, values: Array, names: Sequence[str], *, label_rows
 def read_numbers(path: Path, *, labelled_rows: bool = False) -> tuple[Array, list[str]]:
     """Return the values and the column names that :func:`write_numbers` wrote."""
     with reading(path):
-        header, *lines = path.read_bytes().splitlines()
-        lines = [line.partition(b"\t")[2] for line in lines] if labelled_rows else lines
-        nested = b"[[%s]]" % b"],[".join(lines).replace(b"\t", b",").replace(b"n/a", b"null")
-        return np.array(orjson.loads(nested), np.float32), list(_names(header)[labelled_rows:])
+        return parse_numbers(path.read_bytes(), labelled_rows=labelled_rows)
 
 
-def read_header(path: Path) -> tuple[str, ...]:
-    """Return the column names alone."""
-    with reading(path), path.open("rb") as file:
-        return _names(file.readline())
+def parse_numbers(content: bytes, *, labelled_rows: bool = False) -> tuple[Array, list[str]]:
+    """Do the same for a file's content."""
+    header, *lines = content.splitlines()
+    lines = [line.partition(b"\t")[2] for line in lines] if labelled_rows else lines
+    nested = b"[[%s]]" % b"],[".join(lines).replace(b"\t", b",").replace(b"n/a", b"null")
+    return np.array(orjson.loads(nested), np.float32), list(_names(header)[labelled_rows:])
 
 
 def write_rows(path: Path, rows: Iterable[Mapping[str, Any]], columns: Sequence[str]) -> None:

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from fbnapp.arrays import Array, Series
 from fbnapp.derivatives import layout
 from fbnapp.derivatives.records import RunRecord, ScanRecord, read_records
-from fbnapp.derivatives.scans import run_names
+from fbnapp.derivatives.scans import read_network, read_series
 from fbnapp.derivatives.tables import read_numbers
 from fbnapp.errors import listing
 from fbnapp.networks import VIEWS
@@ -34,7 +34,7 @@ def write_participant_report(output_dir: Path, subject: str) -> None:
             Section(_title(record), list(_scan_parts(output_dir, record))) for record in records if record.usable_runs
         ]
         sections = [Section("Runs", [_run_table(records)]), *scans, Section("Methods", [Text(text.split("\n\n"))])]
-        figures = layout.Names.of(output_dir, records[0].entities, provenance.atlas).figures
+        figures = records[0].names(output_dir).figures
         write_page(layout.participant_report(output_dir, subject), f"sub-{subject}", sections, figures)
 
 
@@ -77,7 +77,7 @@ def _run_table(records: list[ScanRecord]) -> Table:
 
 def _scan_parts(output_dir: Path, record: ScanRecord) -> Iterator[Part]:
     for run in record.usable_runs:
-        names = run_names(output_dir, run, record.provenance.atlas)
+        names = record.names(output_dir, run)
         preview = dict(np.load(names.preview)) if names.preview.exists() else {}
         which = "".join(f" in {name} {run.entities[name]}" for name in ("run", "direction") if name in run.entities)
         if "raw" in preview:
@@ -95,16 +95,16 @@ def _scan_parts(output_dir: Path, record: ScanRecord) -> Iterator[Part]:
             f"Each region's signal{which} as a row, z-scored. Orange marks censored frames and missing regions. "
             "Vertical bands that remain after denoising, above all where the head moved, are artefact."
         )
-        figure = _signals(read_numbers(names.series)[0], preview, record.provenance.signals.fd_thresh)
+        figure = _signals(read_series(output_dir, record, run)[0], preview, record.provenance.signals.fd_thresh)
         yield Picture(f"{names.stem}_desc-carpet_bold", figure, caption)
 
-    names = layout.Names.of(output_dir, record.entities, record.provenance.atlas)
+    names = record.names(output_dir)
     caption = (
         "Above, each view before thresholding, and the fused network. Below, co-activity for each interval of lags, "
         "relative to its mean; the row's region is the earlier. Regions are in the atlas's order, "
         "and grey ones are missing."
     )
-    yield Picture(f"{names.stem}_desc-networks_bold", _networks(names, record), caption)
+    yield Picture(f"{names.stem}_desc-networks_bold", _networks(output_dir, record), caption)
     if record.note:
         yield Text([record.note])
 
@@ -167,9 +167,9 @@ def _signals(series: Series, preview: dict[str, Array], threshold: float) -> Fig
     return figure
 
 
-def _networks(names: layout.Names, record: ScanRecord) -> Figure:
+def _networks(output_dir: Path, record: ScanRecord) -> Figure:
     def read(stat: str) -> Array:
-        return read_numbers(names.network(stat), labelled_rows=True)[0]
+        return read_network(output_dir, record, stat)
 
     settings = record.provenance.networks
     views = {VIEWS[name].title.capitalize(): read(VIEWS[name].stat) for name in settings.views}

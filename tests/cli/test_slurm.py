@@ -158,7 +158,7 @@ def test_a_second_call_submits_what_is_missing_failed_or_changed(cluster):
     first, second = (next(cluster.data.glob(f"sub-00{number}/func/*.tsv")) for number in (1, 2))
     first.write_text("corrupt")
     fbnapp(cluster.data, cluster.out, "participant", expect=1)
-    os.utime(second, (0, 0))
+    second.write_text(second.read_text().replace("1", "2"))
     shutil.rmtree(cluster.out / "sub-003")
     cluster.submit("--", "--no-reports")
     assert "participants=(\n    001 002 003\n)" in cluster.script("participant").read_text()

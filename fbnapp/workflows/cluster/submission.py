@@ -67,7 +67,7 @@ def submit_study(settings: Settings, request: Request) -> Iterator[str]:
 
 
 def _subjects_left(settings: Settings, planned: dict[str, list[ScanJob]], queued: dict[Job, list[str]]) -> list[str]:
-    left = [subject for subject, jobs in planned.items() if pending.has_work_left(subject, jobs, settings)]
+    left = pending.with_work_left(planned, settings)
     waiting = set(left) & {subject for subjects in queued.values() for subject in subjects}
     logger.info("Participants: %d finished, %d to submit", len(planned) - len(left), len(left) - len(waiting))
     if waiting:

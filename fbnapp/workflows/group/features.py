@@ -10,8 +10,8 @@ import numpy as np
 
 from fbnapp.arrays import Array, Network
 from fbnapp.config import Networks
-from fbnapp.derivatives.layout import FUSED, Names
-from fbnapp.derivatives.scans import read_ordered, run_names
+from fbnapp.derivatives.layout import FUSED
+from fbnapp.derivatives.scans import read_network, read_series
 from fbnapp.networks import VIEWS
 from fbnapp.workflows.group.cohort import Cohort
 from fbnapp.workflows.group.scans import StoredScan
@@ -74,8 +74,7 @@ def _open(output_dir: Path, regions: list[str], scan: StoredScan) -> ScanNetwork
             stat, usable = VIEWS[name].stat, VIEWS[name].penalised and same
         if not usable or scan.runs != record.usable_runs:
             return None
-        path = Names.of(output_dir, record.entities, record.provenance.atlas).network(stat)
-        return read_ordered(path, regions, matrix=True)
+        return read_network(output_dir, record, stat, regions)
 
-    series = [read_ordered(run_names(output_dir, run, record.provenance.atlas).series, regions) for run in scan.runs]
+    series = [read_series(output_dir, record, run, regions)[0] for run in scan.runs]
     return ScanNetworks(series, common_tr([run.tr for run in scan.runs]), stored)

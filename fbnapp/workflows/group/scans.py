@@ -1,5 +1,6 @@
 """Choose each participant's scans among the stored ones: one atlas, one task, one set of settings."""
 
+import logging
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -17,8 +18,8 @@ from fbnapp.derivatives.records import (
     differing_settings,
     read_records,
 )
-from fbnapp.derivatives.scans import run_names
-from fbnapp.derivatives.tables import read_header
+from fbnapp.derivatives.scans import read_series
+from fbnapp.derivatives.stamps import State, state_of
 from fbnapp.errors import InputError, listing
 from fbnapp.inputs.atlas_labels import same_atlas
 from fbnapp.inputs.atlases import atlas_names
@@ -28,6 +29,9 @@ from fbnapp.inputs.runs import grouped
 from fbnapp.inputs.selection import Filter
 from fbnapp.limits import check_limit
 from fbnapp.regions import Region, named_region
+from fbnapp.workflows.group.sources import find_input, refuse_changed_input
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -71,7 +75,11 @@ def choose_scans(settings: Settings) -> StoredStudy:
         raise InputError(f"{output}: no selected participant has a usable run. {detail}")
     atlas = _choose_atlas(scans, settings)
     scans = [scan for scan in scans if scan.record.provenance.atlas == atlas]
+    root = find_input(settings, [r for own in records.values() for r in own if r.provenance.atlas == atlas])
+    scans, orphaned = _without_orphans(scans, root) if root else (scans, {})
     task = _choose_task(scans, output)
+    if root:
+        refuse_changed_input(root, [scan.record for scan in scans if scan["task"] == task])
     by_subject = {
         str(g[0]["subject"]): g for g in grouped((s for s in scans if s["task"] == task), lambda s: s["subject"])
     }
@@ -88,14 +96,17 @@ def choose_scans(settings: Settings) -> StoredStudy:
         ]
         return " ".join(reasons) or ("no scan matches the selection" if records[subject] else "no finished results")
 
-    unusable = {subject: why(subject) for subject in subjects if subject not in by_subject}
+    unusable = {subject: orphaned.get(subject) or why(subject) for subject in subjects if subject not in by_subject}
     return StoredStudy(by_subject, unusable, _common_provenance(by_subject, settings), task)
 
 
 def common_regions(output_dir: Path, scans: dict[str, list[StoredScan]], atlas: str) -> list[Region]:
     """Return the regions that everyone has, in the commonest order, or name those who have others."""
-    paths = [(s, run_names(output_dir, scan.runs[0], atlas).series) for s, own in scans.items() for scan in own]
-    headers = [(subject, read_header(path)) for subject, path in paths]
+    headers = [
+        (subject, tuple(read_series(output_dir, scan.record, scan.runs[0])[1]))
+        for subject, own in scans.items()
+        for scan in own
+    ]
     usual = Counter(names for _, names in headers).most_common(1)[0][0]
     if odd := [f"sub-{s} ({len(names)} regions)" for s, names in headers if names != usual and {*names} != {*usual}]:
         raise InputError(
@@ -104,6 +115,25 @@ def common_regions(output_dir: Path, scans: dict[str, list[StoredScan]], atlas: 
         )
     described = {region.name: region for region in read_atlas(output_dir, atlas)}
     return [described.get(name) or named_region(index, name) for index, name in enumerate(usual, 1)]
+
+
+def _without_orphans(scans: list[StoredScan], root: Path) -> tuple[list[StoredScan], dict[str, str]]:
+    """Drop the scans that have lost a run's input, and return the reason for each participant concerned."""
+    kept, reasons = [], {}
+    for scan in scans:
+        if gone := [run.source for run in scan.runs if state_of(root / run.source, None) is State.GONE]:
+            reasons[str(scan["subject"])] = f"the input {listing(gone)} is no longer in the dataset"
+        else:
+            kept.append(scan)
+    who = listing(f"sub-{subject}" for subject in reasons)
+    if not kept:
+        raise InputError(
+            f"{root}: it no longer holds the input of {who}. To analyse the stored results all the same, give as "
+            "BIDS_DIR a folder that holds only the participants table."
+        )
+    if reasons:
+        logger.warning("Scans of %s are left out, since their input is no longer in %s", who, root)
+    return kept, reasons
 
 
 def _choose_atlas(scans: list[StoredScan], settings: Settings) -> str:
@@ -140,6 +170,7 @@ def _check_one_sample(subject: str, scans: list[StoredScan], sessions_were_named
 
 def _common_provenance(scans: dict[str, list[StoredScan]], settings: Settings) -> Provenance:
     made_with = [(subject, scan.record.provenance) for subject, own in scans.items() for scan in own]
+    _check_method_versions(made_with, settings.output_dir)
     counts = Counter(provenance for _, provenance in made_with)
     usual = counts.most_common(1)[0][0]
     for other in counts:
@@ -155,11 +186,19 @@ def _common_provenance(scans: dict[str, list[StoredScan]], settings: Settings) -
                 f"{settings.output_dir}: the options contradict those that the participant level used: "
                 f"{listing(differences)}. Leave them out, or rerun the participant level with --overwrite."
             )
-    if usual.method_version != METHOD_VERSION:
-        raise InputError(
-            f"{settings.output_dir}: another version of the methods made these results. Redo them with --overwrite."
-        )
     return usual
+
+
+def _check_method_versions(made_with: list[tuple[str, Provenance]], output_dir: Path) -> None:
+    """Results of an earlier version can be analysed, but not together with those of another."""
+    newest = max(provenance.method_version for _, provenance in made_with)
+    if newest > METHOD_VERSION:
+        raise InputError(f"{output_dir}: a newer fbnapp made these results. Upgrade fbnapp.")
+    if older := dict.fromkeys(f"sub-{s}" for s, provenance in made_with if provenance.method_version < newest):
+        raise InputError(
+            f"{output_dir}: an earlier version of the methods made the results of {listing(older)}, but not the "
+            "others'. Rerun the participant level for everyone, with the same options as before."
+        )
 
 
 def _distinct(values: Iterable[str | None]) -> list[str | None]:

@@ -15,10 +15,11 @@ import yaml
 from nipype.pipeline import plugins
 
 from fbnapp.config import Execution
-from fbnapp.derivatives.storage import write, writing
+from fbnapp.derivatives.storage import write, write_problem, writing
 from fbnapp.errors import InputError
 from fbnapp.inputs.files import read_text, reading
 from fbnapp.reports import citations
+from fbnapp.workflows.interrupts import raise_if_interrupted
 from fbnapp.workflows.participant.graph import init_participant_wf, init_study_wf
 from fbnapp.workflows.participant.jobs import ScanJob
 
@@ -34,7 +35,7 @@ _NIPYPE_SETTINGS = {
 @contextmanager
 def private_work_dir(parent: Path | None) -> Iterator[Path]:
     """Yield a work folder that no other job knows of. Jobs that overlap would crash on a shared nipype cache."""
-    with writing(parent or Path(tempfile.gettempdir())):
+    with writing(parent or Path(tempfile.gettempdir()), "--work-dir"):
         if parent:
             parent.mkdir(parents=True, exist_ok=True)
         folder = Path(tempfile.mkdtemp(prefix="fbnapp-", dir=parent)).absolute()
@@ -74,6 +75,11 @@ def write_citations(jobs: list[ScanJob]) -> None:
     write(logs / "CITATION.bib", citations.as_bibtex(text))
 
 
+def _after_node(_node: Any, _status: str) -> None:
+    """Stop here, since nipype takes an interrupt for the crash of one node and would go on to the next."""
+    raise_if_interrupted()
+
+
 def _run(workflow: Any, work_dir: Path, plugin: str, arguments: dict[str, Any]) -> str | None:
     logging.getLogger("nipype").handlers.clear()
     logging.getLogger("nipype").addHandler(logging.NullHandler())
@@ -84,11 +90,14 @@ def _run(workflow: Any, work_dir: Path, plugin: str, arguments: dict[str, Any]) 
         _NIPYPE_SETTINGS | {"crashdump_dir": str(work_dir)} | ({} if local else {"poll_sleep_duration": 2})
     )
     try:
-        workflow.run(plugin, arguments)
+        workflow.run(plugin, arguments | {"status_callback": _after_node})
     except Exception as error:
+        raise_if_interrupted()
         logger.debug("%s crashed", workflow.name, exc_info=True)
         if isinstance(error, OSError):  # raised by nipype itself, which writes only to the work folder
-            return f"{work_dir}: cannot write here ({error.strerror}). Free some space, or choose another --work-dir."
+            return write_problem(work_dir, error, "--work-dir")
         last_line = str(error.__cause__ or error).strip().splitlines()[-1].strip()  # nipype quotes the traceback
+        if last_line == "KeyboardInterrupt":
+            raise KeyboardInterrupt from error
         return re.sub(r"^(fbnapp\.errors\.InputError|ValueError): ", "", last_line)
     return None

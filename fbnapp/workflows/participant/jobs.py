@@ -1,13 +1,13 @@
 """One scan's work at the participant level."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 from fbnapp.derivatives.layout import Names
 from fbnapp.derivatives.records import Provenance
+from fbnapp.derivatives.stamps import Stamp
 from fbnapp.errors import InputError
 from fbnapp.inputs.atlases import Atlas
 from fbnapp.inputs.entities import Entities
@@ -29,17 +29,21 @@ class ScanJob:
     overwrite: bool
     usual_layout: str | None = None
     """For tables that do not show their own orientation."""
+    inputs: dict[str, Stamp | None] = field(init=False)
+    """Its input files before any was read, so that a change during the work is noticed next time."""
+
+    def __post_init__(self) -> None:
+        stamps = {self.relative(path): Stamp.of(path) for run in self.runs for path in run.files()}
+        object.__setattr__(self, "inputs", stamps)  # the way to set a field of a frozen dataclass
 
     @cached_property
     def names(self) -> Names:
         """The names of its outputs."""
         return Names.of(self.output_dir, self.entities, self.provenance.atlas)
 
-    @cached_property
-    def inputs(self) -> dict[str, Any]:
-        """The state of its input files, as it was when first asked for."""
-        stamps = {self.relative(path): _stamp(path) for run in self.runs for path in run.files()}
-        return stamps | {"--tr": self.runs[0].tr}
+    def inputs_with_checksums(self) -> dict[str, Stamp | None]:
+        """Return the stamps to store. This reads the files, which is quickest just after they were used."""
+        return {name: stamp and stamp.with_checksum(self.root / name) for name, stamp in self.inputs.items()}
 
     def count_regions(self) -> int:
         """Return the atlas's size or, where only a table can tell, that of the first run."""
@@ -54,11 +58,3 @@ class ScanJob:
     def relative(self, path: Path) -> str:
         """Return a path within the dataset, which does not depend on where that is mounted."""
         return os.path.relpath(path, self.root)
-
-
-def _stamp(path: Path) -> list[int] | None:
-    try:
-        status = path.stat()
-    except OSError:
-        return None  # reading it will say what is wrong
-    return [status.st_size, status.st_mtime_ns]

@@ -1,9 +1,10 @@
 """The participant level from start to closing summary."""
 
 import logging
+import time
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import nullcontext
+from collections.abc import Generator
+from contextlib import closing, nullcontext
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -13,9 +14,11 @@ from fbnapp.derivatives import layout
 from fbnapp.derivatives.description import check_output_dir, describe_dataset, log_settings
 from fbnapp.derivatives.storage import locked
 from fbnapp.errors import InputError, listing
-from fbnapp.workflows.participant import currency
+from fbnapp.workflows.interrupts import interruptible_task, raise_if_interrupted
+from fbnapp.workflows.participant import backlog, currency
 from fbnapp.workflows.participant.jobs import ScanJob
 from fbnapp.workflows.participant.planning import Planner
+from fbnapp.workflows.participant.studies import note_on_orphans
 from fbnapp.workflows.progress import progress
 from fbnapp.workflows.resources import Processes, count_workers
 
@@ -58,17 +61,19 @@ def run_participant_level(settings: Settings) -> Outcome:
     if settings.execution.reports_only:
         return _rebuild_reports(settings)
     planner, outcome, tasks = Planner(settings), Outcome(), []
-    planned = _plan(planner, outcome)
+    planned, problems = backlog.plan(planner)
+    for problem in problems:
+        outcome.add("failed", problem)
     if not any(planned.values()):
-        if outcome.counts["failed"]:
-            return outcome
-        raise planner.nothing_found()
-    planner.check_selection()
-    for subject, jobs in planned.items():
-        left = [job for job in jobs if _is_left(job, outcome)]
-        report = not settings.execution.no_reports and bool(jobs)
-        if left or (report and not layout.participant_report(settings.output_dir, subject).exists()):
-            tasks.append(_Task(subject, left, report))
+        return outcome
+    for subject, own in backlog.backlogs(planned, settings).items():
+        jobs = planned[subject]
+        for job, record in own.finished:
+            currency.renew_stamps(job, record)
+            for run in record.runs:
+                outcome.add("already done" if run.status == "done" else run.status, run.reason)
+        if own.has_work:
+            tasks.append(_Task(subject, own.left, report=not settings.execution.no_reports))
         if not jobs and settings.selection.participant_label:
             outcome.add("failed", f"sub-{subject} has no run that matches the selection.")
         elif not jobs:
@@ -79,51 +84,43 @@ def run_participant_level(settings: Settings) -> Outcome:
     workers = count_workers(settings.execution, "One worker", _BASE_MB + _MB_PER_SQUARED_REGION * regions**2)
     describe_dataset(settings.output_dir, planner.dataset.root)
     log_settings(settings)
-    for task, crash in _execute(tasks, settings, workers) if tasks else ():
-        _account(task, crash, outcome)
-        if outcome.counts["failed"] and settings.execution.stop_on_first_crash:
-            break
+    if tasks:
+        with closing(_execute(tasks, settings, workers)) as results:
+            for task, crash in results:
+                _account(task, crash, outcome)
+                if outcome.counts["failed"] and settings.execution.stop_on_first_crash:
+                    break
+    if not settings.selection.participant_label:
+        records = {currency.record_path(job) for jobs in planned.values() for job in jobs}
+        if note := note_on_orphans(planner.dataset.root, settings.output_dir, records):
+            outcome.remarks.append(f"note: {note}")
     return outcome
 
 
-def _plan(planner: Planner, outcome: Outcome) -> dict[str, list[ScanJob]]:
-    planned = {}
-    for subject in planner.subjects():
-        try:
-            planned[subject] = planner.jobs(subject)
-        except OSError as error:  # such as a folder that a colleague has kept private
-            outcome.add("failed", f"sub-{subject}: cannot read {error.filename} ({error.strerror}).")
-    return planned
-
-
-def _is_left(job: ScanJob, outcome: Outcome) -> bool:
-    record = currency.stored_record(job)
-    currency.refuse_silent_replacement(job, record)
-    job.inputs  # noqa: B018  # noted before any file is read, so that a change meanwhile is noticed next time
-    if job.overwrite or record is None or not currency.is_finished(job, record):
-        return True
-    for run in record.runs:
-        outcome.add("already done" if run.status == "done" else run.status, run.reason)
-    return False
-
-
-def _execute(tasks: list[_Task], settings: Settings, workers: int) -> Iterator[tuple[_Task, str | None]]:
+def _execute(tasks: list[_Task], settings: Settings, workers: int) -> Generator[tuple[_Task, str | None], None, None]:
     from fbnapp.workflows.participant import execution  # a rerun with nothing to do need not wait for nipype
 
     pending = [task.jobs for task in tasks if task.jobs]
     with execution.private_work_dir(settings.execution.work_dir) as work_dir:
-        plugin_crash = None
+        plugin_crash, title = None, "Participants"
         if pending:
             execution.write_citations(pending[0])
         if pending and settings.execution.use_plugin:
+            start, title = time.monotonic(), "Reports"
             plugin_crash = execution.run_with_plugin(pending, work_dir, settings.execution, workers)
+            logger.info("Participants: done in %.1f s", time.monotonic() - start)
+            if settings.execution.no_reports:
+                yield from ((task, None if _has_current_records(task) else plugin_crash) for task in tasks)
+                return
         work = partial(_work, settings.output_dir, None if settings.execution.use_plugin else work_dir)
-        with Processes(min(workers, len(tasks))) as processes, progress("Participants", len(tasks)) as tick:
+        with Processes(min(workers, len(tasks))) as processes, progress(title, len(tasks)) as tick:
             for task, crash in zip(tasks, processes.map(work, tasks), strict=True):
-                yield task, crash or (plugin_crash if not all(map(_has_current_record, task.jobs)) else None)
+                raise_if_interrupted()
+                yield task, crash or (plugin_crash if plugin_crash and not _has_current_records(task) else None)
                 tick()
 
 
+@interruptible_task()
 def _work(output_dir: Path, work_dir: Path | None, task: _Task) -> str | None:
     crash = None
     try:
@@ -142,8 +139,8 @@ def _work(output_dir: Path, work_dir: Path | None, task: _Task) -> str | None:
     return crash
 
 
-def _has_current_record(job: ScanJob) -> bool:
-    return currency.is_current(job, currency.stored_record(job))
+def _has_current_records(task: _Task) -> bool:
+    return all(currency.is_current(job, currency.stored_record(job)) for job in task.jobs)
 
 
 def _account(task: _Task, crash: str | None, outcome: Outcome) -> None:

@@ -8,7 +8,8 @@ from fbnapp.arrays import Network
 from fbnapp.derivatives.description import describe_atlas
 from fbnapp.derivatives.layout import FUSED, coactivity_stat
 from fbnapp.derivatives.records import RunRecord, ScanRecord
-from fbnapp.derivatives.scans import RunSignals, write_scan
+from fbnapp.derivatives.scans import RunSignals, remove_scan, write_scan
+from fbnapp.derivatives.stamps import Origin
 from fbnapp.derivatives.storage import locked
 from fbnapp.errors import InputError
 from fbnapp.inputs.atlases import aal
@@ -80,12 +81,22 @@ def estimate_coactivity(job: ScanJob, *extracted: ByAtlas) -> Estimates:
 def publish(job: ScanJob, views: Estimates, fused: Estimates, coactivity: Estimates, *extracted: ByAtlas) -> None:
     """Write the scan's derivatives, unless that would lose results."""
     runs = _aligned_runs(job, extracted)
-    record = ScanRecord(job.entities, job.provenance, job.inputs, [run.record for run in runs], note=fused.note)
-    if regions := next((run.regions for run in runs if run.regions), None):
-        describe_atlas(job.output_dir, job.provenance.atlas, _describe(job, regions), job.overwrite)
+    record = ScanRecord(
+        job.entities,
+        job.provenance,
+        job.inputs_with_checksums(),
+        [run.record for run in runs],
+        note=fused.note,
+        given_tr=job.runs[0].tr,
+        origin=Origin.of(job.root),
+    )
     with locked(job.output_dir, f"sub-{job.entities['subject']}"):
         old = currency.stored_record(job)
         currency.refuse_silent_replacement(job, old)
+        if regions := next((run.regions for run in runs if run.regions), None):
+            update = bool(job.atlas or old)  # a newcomer's odd table must not rename everyone's regions
+            described = _describe(job, regions)
+            describe_atlas(job.output_dir, job.provenance.atlas, described, update=update, overwrite=job.overwrite)
         if not job.overwrite and old:
             if currency.is_finished(job, old):
                 return  # another job got there first
@@ -93,7 +104,9 @@ def publish(job: ScanJob, views: Estimates, fused: Estimates, coactivity: Estima
             for run in record.runs:
                 if run.status == "failed" and run.source in were_usable:
                     raise InputError(f"{run.reason} Its earlier results were kept; --overwrite discards them.")
-        write_scan(job.output_dir, record, runs, views.networks | fused.networks | coactivity.networks, old)
+        if old:
+            remove_scan(job.output_dir, old, keep_edited=not job.overwrite)
+        write_scan(job.output_dir, record, runs, views.networks | fused.networks | coactivity.networks)
 
 
 def _scan(job: ScanJob, extracted: tuple[ByAtlas, ...]) -> ScanNetworks:

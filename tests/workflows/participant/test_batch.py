@@ -23,7 +23,8 @@ RECORDS = "*_desc-record_relmat.json"
 def start(study, *options):
     command = [sys.executable, "-c", "import sys; from fbnapp.cli.main import main; sys.exit(main())"]
     arguments = study.arguments("--no-reports", "--work-dir", study.out.parent / "work", *options)
-    return subprocess.Popen([*command, *arguments], stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    return subprocess.Popen([*command, *arguments], **pipes, text=True, process_group=0)
 
 
 def results(folder):
@@ -37,6 +38,14 @@ def results(folder):
 
 def modified(folder):
     return {name: (folder / name).stat().st_mtime_ns for name in contents(folder)}
+
+
+@pytest.fixture(autouse=True)
+def _ctrl_c_is_not_ignored():
+    """A shell starts its background jobs with Ctrl-C ignored, and their children inherit that."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
 
 
 @pytest.fixture(scope="module")
@@ -74,6 +83,34 @@ def test_jobs_killed_at_random_moments_lose_nothing(clean, tmp_path):
     assert results(study.out) == expected
     assert finished.items() <= modified(study.out).items()
     assert not list(study.out.glob("sub-*/**/.*"))
+
+
+@pytest.mark.parametrize(("number", "send"), [(signal.SIGINT, os.killpg), (signal.SIGTERM, os.kill)])
+def test_a_signal_stops_all_workers_and_leaves_nothing_behind(clean, tmp_path, number, send):
+    study = replace(clean, out=tmp_path / "out")
+    with start(study, "--nprocs", "2") as job:
+        while job.poll() is None and not any(study.out.glob("sub-*/func/*")):
+            time.sleep(0.001)
+        send(job.pid, number)
+        text = job.communicate(timeout=60)[0]
+    assert job.returncode == 128 + number, text
+    assert "Interrupted" in text
+    assert "Traceback" not in text
+    assert len(list(study.out.rglob(RECORDS))) < 10
+    assert not [*(tmp_path / "work").iterdir(), *study.out.rglob("*.partial")]
+
+
+def test_an_interrupt_inside_a_node_stops_the_job(study, monkeypatch):
+    def interrupted(*arguments):
+        calls.append(arguments)
+        signal.raise_signal(signal.SIGINT)
+
+    for run in ("sub-1_task-rest_run-1", "sub-1_task-rest_run-2", "sub-2_task-rest"):
+        study.add(run)
+    calls = []
+    monkeypatch.setattr("fbnapp.workflows.participant.steps.signals_from_image", interrupted)
+    assert "Interrupted" in study.run(expect=130)
+    assert len(calls) == 1
 
 
 def test_eight_jobs_share_the_output_and_work_folders(clean, tmp_path):

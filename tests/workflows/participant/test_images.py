@@ -283,7 +283,7 @@ def test_each_kind_of_atlas_takes_its_kind_of_image(study, tmp_path):
     add_dtseries(study)
     add_dtseries(study, "170k", mesh=40)
     study.run(*UNTOUCHED, "--atlases", dlabel, study.atlas)
-    assert list(study.series("den-91k_atlas-Surface")) == NAMES
+    assert list(study.series("atlas-Surface_den-91k")) == NAMES
     assert study.holds(7, "atlas-Surface")
     assert study.holds(0, "atlas-Toy")
 

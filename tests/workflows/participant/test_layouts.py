@@ -63,7 +63,7 @@ def test_each_run_is_used_once_with_its_own_confounds_and_mask(study):
     shutil.copy(phase, study.path(f"sub-01_ses-1_task-rest_run-3_space-{FSL}_desc-smoothAROMAnonaggr_bold.nii.gz"))
     assert "Runs: 6 done." in study.run()
     for number, run in enumerate(runs):
-        blank = study.series(f"{run}_space-{MNI}_res-2_").isna()
+        blank = study.series(f"{run}_space-{MNI}_atlas-Toy_res-2_").isna()
         assert np.flatnonzero(blank.all(axis=1)).tolist() == [10 + number]
         assert np.flatnonzero(blank.all(axis=0)).tolist() == [number]
 
