@@ -39,6 +39,7 @@ _QUANTITY = re.compile(
     (?:\ old)?\ ?(?:\+|(?:or|and)\ (?:older|over|more|above))?""",
     re.VERBOSE,
 )
+_GROUPED_DIGITS = re.compile(r"-?\d{1,3}([ ']\d{3})+([.,]\d+)?")
 _YEARS_AND_MONTHS = re.compile(r"(\d+) ?y[a-z]*,? ?(\d+) ?m[a-z]*")
 
 
@@ -70,6 +71,8 @@ def read_quantity(text: str, *, of_age: bool = False) -> Quantity | None:
     if (number := as_number(text)) is not None:
         return Quantity(number)
     text = normalize("NFKC", text).casefold().replace("\N{MINUS SIGN}", "-")
+    if _GROUPED_DIGITS.fullmatch(text):
+        text = re.sub("[ ']", "", text)
     if both := _YEARS_AND_MONTHS.fullmatch(text):
         return Quantity(int(both[1]) + int(both[2]) / 12, "years")
     if not (parts := _QUANTITY.fullmatch(text)):

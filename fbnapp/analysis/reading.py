@@ -20,7 +20,9 @@ _MISSING_CODES = (99, 999, 9999, 99999, -9, -99)
 _CODE_DISTANCE = 5
 """Such a code means "missing" where it is this many times as large as any other value."""
 _MISSING_AGES, _AGE_CODE_DISTANCE = (777, 888, 999, 9999), 1.5
-_THOUSANDS = re.compile(r"-?[1-9]\d{0,2},\d{3}")
+_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}[.,]\d{3}")
+_THOUSANDS_GAP = 10
+"""``1.250`` may mean 1250 where the whole numbers beside it are this many times as large as 1.25."""
 
 
 @dataclass(frozen=True)
@@ -95,7 +97,7 @@ class Cells:
 
     def _number(self, text: str) -> float | None:
         quantity = self._quantities[text]
-        if quantity is None or ("," in text and self._commas_are_ambiguous):
+        if quantity is None or text in self._ambiguous:
             return None
         return Quantity(quantity.number, quantity.unit or self._unit_written).converted(self._unit_read)
 
@@ -154,11 +156,14 @@ class Cells:
         return {text: read_quantity(text, of_age=of_age) for text in self._counts if text != "None"}
 
     @cached_property
-    def _commas_are_ambiguous(self) -> bool:
-        """Whether the commas may all mark thousands, as with ``1,250`` beside ``980``."""
-        with_comma = [text for text in self._quantities if "," in text]
-        mixed = len(with_comma) < len(self._quantities)
-        return mixed and not self._is_measure and all(_THOUSANDS.fullmatch(text) for text in with_comma)
+    def _ambiguous(self) -> set[str]:
+        """The numbers whose comma or point may mark thousands, as with ``1,250`` beside ``980``."""
+        numbers = {text: abs(quantity.number) for text, quantity in self._quantities.items() if quantity}
+        marked = {text for text in numbers if "," in text or "." in text}
+        if self._is_measure or not marked or not all(_THOUSANDS.fullmatch(text) for text in marked):
+            return set()
+        largest_whole = max((number for text, number in numbers.items() if text not in marked), default=0)
+        return marked if largest_whole > _THOUSANDS_GAP * min(numbers[text] for text in marked) else set()
 
     @cached_property
     def _unit_written(self) -> str | None:

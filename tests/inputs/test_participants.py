@@ -1,7 +1,10 @@
 import csv
 import io
+import json
 from collections import Counter
+from datetime import datetime
 
+import openpyxl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -169,3 +172,80 @@ def test_abide_s_phenotype_file(real_data):
 def test_cni_s_one_row_tables(real_data):
     table = read_table(find_table(real_data / "tables/cni"), ["044"])
     assert table.values(find_roles(table, Labels()).label, ["044"]) == ["ADHD"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '"id"\t"dx"\n"1"\t"002"\t"b"\n"2"\t"001"\t"a"\n',
+        '"","id","dx"\n"1","002","b"\n"2","001","a"\n',
+        '"dx"\t"age"\n"sub-002"\t"b"\t3\n"sub-001"\t"a"\tNA\n',
+        '"","dx"\n"sub-002","b"\n"sub-001","a"\n',
+    ],
+)
+def test_r_s_row_names(path, text):
+    assert read(path, text).values("dx", ["001", "002"]) == ["a", "b"]
+
+
+def test_row_numbers_are_not_taken_for_ids(path):
+    text = '"","code","dx"\n"1","002","b"\n"2","001","a"\n'
+    with pytest.raises(InputError, match="Name it with --id-column"):
+        read(path, text)
+    assert read(path, text, id_column="code").values("dx", ["001", "002"]) == ["a", "b"]
+
+
+def test_a_workbook(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["id", "scanned"])
+    book.active.append([1, "yes"])
+    sheet = book.create_sheet("Clinical")
+    for row in (
+        ["Our study"],
+        [],
+        ["ID", "dx", "age", "site", "date"],
+        [1, "AD\nearly", 20.5, "x", datetime(2020, 1, 2)],
+        ["002", "control", "#DIV/0!"],
+    ):
+        sheet.append(row)
+    sheet.merge_cells("D4:D5")
+    book.save(tmp_path / "participants.xlsx")
+    table, both = read_table(find_table(tmp_path), SUBJECTS), ["001", "002"]
+    assert [table.read(name).of(both) for name in table.columns[1:]] == [
+        ["AD early", "control"],
+        [20.5, None],
+        ["x", "x"],
+        ["2020-01-02", None],
+    ]
+    book.copy_worksheet(sheet)
+    book.save(tmp_path / "participants.xlsx")
+    with pytest.raises(InputError, match="the sheets 'Clinical' and 'Clinical Copy' could each be"):
+        read_table(find_table(tmp_path), SUBJECTS)
+
+
+def test_the_table_that_has_the_label_is_found(tmp_path):
+    derivative = tmp_path / "derivatives/fmriprep"
+    derivative.mkdir(parents=True)
+    (derivative / "participants.tsv").write_text("participant_id\tgroup\tstatus\nsub-001\tn/a\tdone\n")
+    (tmp_path / "participants.tsv").write_text("participant_id\tgroup\nsub-001\tcontrol\n")
+    assert find_table(derivative) == [tmp_path / "participants.tsv"]
+    assert find_table(derivative, wanted="status") == [derivative / "participants.tsv"]
+
+
+def test_the_sidecar_gives_levels_and_units(tmp_path):
+    sidecar = {"Age": {"Units": "months"}, "dx": {"Levels": {"2": {"Description": "control"}, "1": "autism"}}}
+    (tmp_path / "participants.json").write_text(json.dumps(sidecar))
+    table = read(tmp_path / "participants.tsv", "id\tdx\tage\n001\t1\t18\n002\t2\t24\n")
+    assert (classes(table), table.numbers("age", ["001", "002"])) == (["2", "1"], [1.5, 2])
+
+
+def test_a_row_for_each_session(path):
+    path.write_text("id,session,dx,age,sex\n001,ses-1,a,20,F\n001,ses-2,b,22,\n002,ses-1,a,30,M\n")
+
+    def of(*sessions):
+        return read_table([path], SUBJECTS, sessions={"001": sessions, "002": sessions})
+
+    assert [of("02").read(name).of(["001"]) for name in ("dx", "age", "sex")] == [["b"], [22], ["F"]]
+    assert list(of("02").rows) == ["001"]
+    assert of("1", "2").numbers("age", ["001"]) == [21]
+    with pytest.raises(InputError, match="sub-001 is listed with '20' and '22' in column 'age'"):
+        of().numbers("age", ["001"])

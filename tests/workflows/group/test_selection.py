@@ -1,13 +1,16 @@
 """Who and what the group level takes, and why it leaves the rest out."""
 
 import json
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
 
 from fbnapp.cli.parser import parse_settings
+from fbnapp.errors import InputError
 from fbnapp.workflows.group.cohort import assemble_cohort
+from fbnapp.workflows.group.saved_columns import saved_nuisance
 from tests.fmriprep import save_tsv
 from tests.support import fbnapp, read_tsv, simulated_scan, write_xcpd
 
@@ -169,3 +172,62 @@ def test_sessions_are_chosen_and_their_tables_read(lab):
     save_tsv(path, {"session_id": ["ses-01", "ses-02"], "diagnosis": "control", "age": [20, 21]})
     lab.group("--session-label", "01", "02")
     assert lab.listed().loc["sub-01", ["age", "kept_frames"]].tolist() == [20.5, 140]
+
+
+def test_a_missing_dataset_is_refused_where_it_could_hold_sessions_files(lab, tmp_path):
+    lab.add(entities="ses-01_task-rest").participants()
+    table = lab.root.rename(tmp_path / "archive") / "participants.tsv"
+    assert "or, if it has no such files, an empty folder" in lab.group("--participants-file", table, expect=2)
+    lab.root.mkdir()
+    assert "8 participants are included" in lab.group("--participants-file", table)
+
+
+def test_a_value_that_cannot_be_read_stops_only_what_needs_it(twelve, with_table):
+    ages = ["old", "89+", *range(70, 80)]
+    assert "sub-01 has 'old'" in with_table("--covariates", "age", age=ages, expect=1)
+    assert "sub-01 has 'old'" in with_table("--models", "covariates", age=ages, expect=1)
+    assert "Column 'age': numbers from 70 to 89 years, with '89+' as 89; 1 missing" in with_table(age=ages)
+    with_table("--covariates", "age", age=["n/a", *ages[1:]])
+    assert twelve.listed().loc["sub-02", "age"] == 89
+
+
+def test_a_covariate_with_a_category_for_each_person_is_refused(with_table):
+    assert "11 categories for 12 people" in with_table("--covariates", "note", note=list("aabcdefghijk"), expect=1)
+
+
+def test_spellings_and_marks_in_rules_sites_and_families(twelve, tmp_path):
+    columns = {
+        "sex": ["M", "male", "F", "f"] * 3,
+        "family_id": [".", "None", "-1"] * 4,
+        "qc": ["unknown", "", "ok"] * 4,
+    }
+    given = "--participants-file", str(save_tsv(tmp_path / "people.tsv", twelve.people.assign(**columns)))
+    assert len(set(twelve.cohort(*given).families)) == 12
+    assert twelve.cohort(*given, "--exclude", "sex=M").values("sex") == ["female"] * 6
+    assert len(twelve.cohort(*given, "--exclude", "qc=unknown").subjects) == 8
+
+
+def test_only_the_values_in_use_count_as_inputs(twelve, tmp_path):
+    def in_use(**columns):
+        table = save_tsv(tmp_path / "people.tsv", twelve.people.assign(**columns))
+        return twelve.cohort("--participants-file", str(table)).values_in_use()
+
+    assert in_use(age=20, note="a") == in_use(age=20, note="b") != in_use(age=21, note="a")
+
+
+def test_a_model_of_the_first_release_gets_its_columns_as_they_were(twelve, tmp_path):
+    columns = {"sex": ["M", "male", "F"] * 4, "coil": [1, 2, 3] * 4, "interview_age": [120, 132, 144] * 4}
+    table = save_tsv(tmp_path / "people.tsv", twelve.people.assign(**columns))
+    table.with_suffix(".json").write_text(json.dumps({"coil": {"Levels": {"1": "a", "2": "b", "3": "c"}}}))
+    cohort = twelve.cohort("--participants-file", str(table))
+
+    def first_rows(names, as_written):
+        trained = SimpleNamespace(covariates=list(columns), nuisance=names, baseline=[], numbers_as_written=as_written)
+        return saved_nuisance(cohort, trained)[:3].tolist()
+
+    old = first_rows(["sex=f", "sex=m", "sex=male", "coil", "interview_age"], as_written=True)
+    assert old == [[0, 1, 0, 1, 120], [0, 0, 1, 2, 132], [1, 0, 0, 3, 144]]
+    new = first_rows(["sex=female", "sex=male", "coil=1", "interview_age"], as_written=False)
+    assert new == [[0, 1, 1, 10], [0, 1, 0, 11], [1, 0, 0, 12]]
+    with pytest.raises(InputError, match="'sex' is coded differently from the model's sex=1 and sex=2"):
+        first_rows(["sex=1", "sex=2"], as_written=False)
