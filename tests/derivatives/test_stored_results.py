@@ -271,3 +271,11 @@ def test_a_matrix_s_sidecar_describes_it(study):
         assert sidecar["RelationshipMeasure"]
         nodes = read_tsv(study.out / sidecar["NodeFiles"][0].removeprefix("bids::"))
         assert list(nodes["name"]) == list(matrix)
+
+
+def test_a_settings_file_as_the_first_release_logged_it_still_works(release, tmp_path):
+    lines = ["# fbnapp 0.1.0, participant level", "[selection]", 'participant_label = [ "002" ]', "# atlases = []"]
+    lines += ["[networks]", 'coactivity_intervals = [ "0-0", "3-12" ]', "[execution]", "overwrite = true"]
+    (logged := tmp_path / "participant.toml").write_text("\n".join(lines))
+    assert "Runs: 1 done." in release.participant("--config-file", logged)
+    assert read_records(release.out, "002")[0].provenance.networks.coactivity_intervals == ((0, 0), (3, 12))
