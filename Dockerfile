@@ -29,7 +29,7 @@ RUN pip install --no-compile --no-deps /src \
     && chmod -R a+rX /opt/fbnapp
 
 FROM python
-ARG VERSION=0.1.0
+ARG VERSION=0.2.0
 ARG REVISION=unknown
 LABEL org.opencontainers.image.title="fbnapp" \
       org.opencontainers.image.description="A BIDS App that classifies patients and controls from resting-state functional brain networks" \

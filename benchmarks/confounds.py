@@ -20,8 +20,9 @@ def score(data, design, scheme=KFOLD, metric="auc_within_site"):
 
 
 def with_and_without_adjustment(scans, labels):
-    data = multiview_data(scans, [2] * len(scans))
-    return score(data, Design.of(labels)), score(Data.of(data.features), Design.of(labels))
+    trs, design = [2] * len(scans), Design.of(labels)
+    unguarded = Data.of(multiview_data(scans, trs, dropped=np.zeros(116, bool)).features)
+    return score(multiview_data(scans, trs), design), score(unguarded, design)
 
 
 def blanked(scan, frames=(), regions=()):
@@ -74,6 +75,9 @@ def rows():
         ),
         "One class lacks up to 8 regions at random": missing(
             lambda rng, _, label: rng.choice(116, label * rng.integers(9))
+        ),
+        "A third of one class lacks one region at random": missing(
+            lambda rng, _, label: rng.choice(116, label * (rng.random() < 1 / 3))
         ),
         "Each class lacks some of its own 8 regions": missing(
             lambda rng, lost, label: lost[label, rng.random(8) < 0.4]

@@ -1,3 +1,3 @@
 """Classify patients and controls from resting-state functional brain networks."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

@@ -1,10 +1,14 @@
 """``fbnapp``. Each level is imported only when it runs, so that help and usage errors come at once."""
 
+import logging
 from collections.abc import Sequence
 
 from fbnapp.cli.console import run_command, start_logging
 from fbnapp.cli.parser import parse_settings
 from fbnapp.config import Settings
+from fbnapp.idle import idle_options
+
+logger = logging.getLogger(__name__)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -17,6 +21,8 @@ def run_level(settings: Settings) -> int:
     from fbnapp.workflows.resources import limit_threads
 
     start_logging(settings.execution.verbose)
+    for remark in idle_options(settings):
+        logger.warning(remark)
     limit_threads(settings.execution)
     if settings.level == "participant":
         from fbnapp.workflows.participant.level import run_participant_level

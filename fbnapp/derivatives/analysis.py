@@ -1,8 +1,7 @@
 """A group analysis on disk. The terminal summary and the report are made from this alone."""
 
-import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
+import re
+from contextlib import AbstractContextManager, suppress
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -12,15 +11,18 @@ import numpy as np
 import pandas as pd
 
 from fbnapp.arrays import Array
-from fbnapp.config import Evaluation, stage_from
+from fbnapp.config import Evaluation
 from fbnapp.derivatives.description import read_region_table
+from fbnapp.derivatives.folders import Digests, file_digest, read_manifest, updating
+from fbnapp.derivatives.past_settings import stored_stage
 from fbnapp.derivatives.records import Provenance, check_format
-from fbnapp.derivatives.storage import partial_path, write_json, writing
+from fbnapp.derivatives.storage import write_json
 from fbnapp.derivatives.tables import Rows, read_rows, write_rows
-from fbnapp.inputs.files import read_json, reading
+from fbnapp.errors import InputError
+from fbnapp.inputs.files import read_json, read_text, reading
 from fbnapp.regions import Region
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _ESTIMATE = ("value", "ci_low", "ci_high")
 COLUMNS = {
     "metrics": ("model", "metric", *_ESTIMATE, "p_value"),
@@ -35,12 +37,13 @@ COLUMNS = {
     "participants": (
         *("participant_id", "included", "reason", "label", "site", "family", "age", "sex", "mean_fd", "tr"),
         *("kept_frames", "censored_share", "degrees_of_freedom", "missing_regions", "typicality", "outlier"),
+        *("denoising", "same_scan_as"),
     ),
 }
 _TEXT = {
     *("model", "metric", "class", "site", "baseline", "participant_id", "label", "predicted", "region_a", "region_b"),
     *("feature", "statistic_type", "direction", "setting", "analysis", "features", "views", "included", "reason"),
-    *("family", "sex", "outlier"),
+    *("family", "sex", "outlier", "denoising", "same_scan_as"),
 }
 
 
@@ -64,6 +67,12 @@ class Facts:
     adjusted_for: list[str] = field(default_factory=list)
     baseline: list[str] = field(default_factory=list)
     """What the covariates model used."""
+    readings: dict[str, str] = field(default_factory=dict)
+    """How each column in use was read."""
+    harmonised: dict[str, str] | None = None
+    """The harmonisation of each model that had one. Format 1 did not record it."""
+    dropped_regions: list[str] = field(default_factory=list)
+    """Those that the primary model left out for everyone."""
     notes: list[str] = field(default_factory=list)
     transfer: dict[str, Any] | None = None
     """For a saved model: where it came from, and how far the new features lie from its own."""
@@ -81,14 +90,15 @@ class Analysis:
         with reading(path):
             content["provenance"] = Provenance.from_json(content["provenance"])
             self.facts = Facts(**content)
-        self.evaluation: Evaluation = stage_from(Evaluation, self.facts.settings)
+        self.evaluation: Evaluation = stored_stage(Evaluation, self.facts.settings)
         self._tables: dict[str, pd.DataFrame] = {}
 
     def table(self, name: str) -> pd.DataFrame:
         """Return one of the tables, which is empty if the analysis did not make it."""
         if name not in self._tables:
             rows = read_rows(self.folder / f"{name}.tsv") if f"{name}.tsv" in self.files else []
-            table = pd.DataFrame(rows, columns=None if rows else list(COLUMNS[name]))
+            columns = list(dict.fromkeys([*COLUMNS[name], *(rows[0] if rows else ())]))  # older formats lack some
+            table = pd.DataFrame([dict.fromkeys(columns) | row for row in rows], columns=columns)
             self._tables[name] = table.astype({column: float for column in table if column not in _TEXT})
         return self._tables[name]
 
@@ -122,28 +132,51 @@ def write_facts(folder: Path, facts: Facts) -> None:
     write_json(folder / "analysis.json", {"format_version": FORMAT_VERSION, "files": files} | asdict(facts))
 
 
-@contextmanager
-def replacing(folder: Path) -> Iterator[Path]:
-    """Yield an empty folder that takes this one's place when the block ends well. Files that users added are kept."""
-    draft, old = partial_path(folder), partial_path(folder)
-    try:
-        with writing(folder):
-            draft.mkdir(parents=True)
-        yield draft
-        with writing(folder):
-            if folder.exists():
-                ours = {f"{name}.tsv" for name in COLUMNS} | {
-                    "report.html",
-                    "figures",
-                    "models",
-                    "methods.md",
-                    "methods.bib",
-                }
-                for path in folder.iterdir():
-                    if path.name not in ours and not (draft / path.name).exists():
-                        (shutil.copytree if path.is_dir() else shutil.copy2)(path, draft / path.name)
-                folder.rename(old)
-            draft.rename(folder)
-    finally:
-        shutil.rmtree(draft, ignore_errors=True)
-        shutil.rmtree(old, ignore_errors=True)
+def written_files(folder: Path) -> Digests:
+    """Return what fbnapp wrote in an analysis's folder."""
+    manifest = read_manifest(folder)
+    return _written_without_manifest(folder) if manifest is None else manifest
+
+
+def altered_files(folder: Path) -> list[str]:
+    """List the results that are gone, or no longer as they were written."""
+    results = {name: known for name, known in (read_manifest(folder) or {}).items() if not _is_of_report(name)}
+    return sorted(name for name, known in results.items() if known and file_digest(folder / name) != known)
+
+
+def has_report(folder: Path) -> bool:
+    """Whether the report and all its parts are there. One from before the results is not listed as written."""
+    parts = list(filter(_is_of_report, written_files(folder)))
+    return "report.html" in parts and all((folder / name).exists() for name in parts)
+
+
+def replacing_results(folder: Path, overwrite: bool) -> AbstractContextManager[Path]:
+    """Yield a draft that takes the place of the analysis and its report."""
+    written = written_files(folder)
+    return updating(folder, written, set(written), overwrite)
+
+
+def replacing_report(folder: Path, overwrite: bool) -> AbstractContextManager[Path]:
+    """Yield a draft that takes the place of the report."""
+    written = written_files(folder)
+    return updating(folder, written, set(filter(_is_of_report, written)), overwrite)
+
+
+def _is_of_report(name: str) -> bool:
+    return name.startswith(("report.", "methods.", "figures/"))
+
+
+def _written_without_manifest(folder: Path) -> Digests:
+    """Format 1 kept no digests. It wrote ``analysis.json`` after the results, and ``report.html`` after its parts."""
+    last_written: dict[str, Path] = {}
+    if (facts := folder / "analysis.json").exists():
+        with suppress(InputError):
+            last_written |= dict.fromkeys([*read_json(facts).get("files", []), facts.name], facts)
+    if (report := folder / "report.html").exists():
+        figures = [f"figures/{name}.svg" for name in re.findall(r'<figure id="(\w+)"', read_text(report))]
+        last_written |= dict.fromkeys([*figures, "methods.md", "methods.bib", report.name], report)
+    return {
+        name: file_digest(folder / name) if (folder / name).stat().st_mtime <= last.stat().st_mtime else None
+        for name, last in last_written.items()
+        if (folder / name).exists()
+    }

@@ -2,7 +2,7 @@
 
 import json
 import zipfile
-from dataclasses import asdict, dataclass, fields, is_dataclass
+from dataclasses import asdict, dataclass, field, fields, is_dataclass
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +24,7 @@ from fbnapp.learning.ridge import RidgeModel
 from fbnapp.learning.shift import Spread
 from fbnapp.learning.tangent import TangentModel, TangentSpace
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 @dataclass(frozen=True)
@@ -46,6 +46,8 @@ class Description:
     sites: list[str]
     trs: list[float | None]
     denoising: list[str | None]
+    dropped_regions: list[str] = field(default_factory=list)
+    """Those of the regions that it leaves out for everyone."""
     fbnapp_version: str = __version__
     numbers_as_written: bool = True
     """The first release took the table's numbers as they stood, so that an age could be in months."""
@@ -58,6 +60,8 @@ class SavedModel:
     description: Description
     model: Model
     spread: Spread
+    signatures: Array | None
+    """By which its training runs can be known again. Format 1 has none."""
 
 
 _PARTS = {
@@ -74,6 +78,9 @@ def save_model(path: Path, saved: SavedModel) -> None:
     arrays: dict[str, Array] = {}
     parts = {name: _flatten(getattr(saved, name), name, arrays) for name in ("model", "spread")}
     header = {"format_version": FORMAT_VERSION, "description": asdict(saved.description)} | parts
+    if saved.signatures is not None:
+        arrays["signatures"] = np.packbits([saved.signatures > 0, saved.signatures < 0], axis=1)
+        header["runs"] = len(saved.signatures)
     write_arrays(path, {"header": np.array(json.dumps(header))} | arrays)
 
 
@@ -90,7 +97,13 @@ def load_model(path: Path) -> SavedModel:
             check_format(header.get("format_version"), FORMAT_VERSION, path)
             described = header["description"]
             description = Description(**described | {"provenance": Provenance.from_json(described["provenance"])})
-            return SavedModel(description, *(_rebuild(header[name], archive) for name in ("model", "spread")))
+            signatures = None
+            if "signatures" in archive:
+                leads, follows = np.unpackbits(archive["signatures"], axis=1, count=header["runs"]).astype(np.int8)
+                signatures = leads - follows
+            return SavedModel(
+                description, _rebuild(header["model"], archive), _rebuild(header["spread"], archive), signatures
+            )
 
 
 def _flatten(part: Any, key: str, arrays: dict[str, Array]) -> Any:

@@ -13,9 +13,10 @@ from fbnapp.config import Networks
 from fbnapp.derivatives.layout import FUSED, Names, atlas_table, coactivity_stat, participant_report
 from fbnapp.derivatives.records import RunRecord, ScanRecord, read_record
 from fbnapp.derivatives.storage import PARTIAL, digest, set_aside, write_arrays, write_json, writing
-from fbnapp.derivatives.tables import parse_numbers, write_numbers
+from fbnapp.derivatives.tables import parse_header, parse_numbers, write_numbers
 from fbnapp.errors import InputError
 from fbnapp.networks import VIEWS
+from fbnapp.signals import kept_frames
 
 _SECONDS_TO_COPY_A_SCAN = 2
 
@@ -75,51 +76,63 @@ def is_intact(output_dir: Path, record: ScanRecord) -> bool:
         return False
 
 
+def read_region_names(output_dir: Path, record: ScanRecord) -> tuple[str, ...]:
+    """Return a scan's regions, quickly: the rest of the file is neither read nor verified."""
+    path = record.names(output_dir, record.usable_runs[0]).series
+    with suppress(OSError, ValueError), path.open("rb") as file:
+        return parse_header(file.readline())
+    raise _not_as_recorded(path, record)
+
+
 def read_series(
     output_dir: Path, record: ScanRecord, run: RunRecord, regions: list[str] | None = None
 ) -> tuple[Series, list[str]]:
     """Return a run's series and its regions, in this order if one is given. Refuses what the record does not state."""
-    path = record.names(output_dir, run).series
-    values, names = _read_verified(output_dir, record, path, run.frames)
+    values, names = _read_verified(output_dir, record, record.names(output_dir, run).series, run)
     if regions is None or names == regions:
         return values, names
-    return values[:, _order(path, names, regions)], regions
+    return np.pad(values, ((0, 0), (0, 1)), constant_values=np.nan)[:, _columns(names, regions)], regions
 
 
 def read_network(output_dir: Path, record: ScanRecord, stat: str, regions: list[str] | None = None) -> Network:
     """Return a stored matrix, in this order of regions if one is given. Refuses what the record does not state."""
-    path = record.names(output_dir).network(stat)
-    values, names = _read_verified(output_dir, record, path, frames=None)
+    values, names = _read_verified(output_dir, record, record.names(output_dir).network(stat), run=None)
     if regions is None or names == regions:
         return values
-    order = _order(path, names, regions)
-    return values[np.ix_(order, order)]
+    order = _columns(names, regions)
+    return np.pad(values, (0, 1), constant_values=np.nan)[np.ix_(order, order)]
 
 
-def _read_verified(output_dir: Path, record: ScanRecord, path: Path, frames: int | None) -> tuple[Array, list[str]]:
-    """Read a series of so many frames, or else a matrix. The bytes that are checked are those that are parsed."""
+def _read_verified(output_dir: Path, record: ScanRecord, path: Path, run: RunRecord | None) -> tuple[Array, list[str]]:
+    """Read a run's series, or else a matrix. The bytes that are checked are those that are parsed."""
     expected = record.outputs.get(str(path.relative_to(output_dir)))
     with suppress(FileNotFoundError, ValueError):
         content = path.read_bytes()
-        values, names = parse_numbers(content, labelled_rows=frames is None)
+        values, names = parse_numbers(content, labelled_rows=run is None)
         if expected:
             is_verified = digest(content) == expected
         else:  # format 1 can only tell that the file is whole, and that no job has redone the scan
-            is_whole = content.endswith(b"\n") and values.shape == (frames or len(names), len(names))
+            has_all_rows = (
+                kept_frames(values).sum() == run.frames - run.censored_frames if run else len(values) == len(names)
+            )
+            is_whole = content.endswith(b"\n") and has_all_rows and values.shape[1] == len(names)
             is_verified = is_whole and read_record(record.names(output_dir).record) == record
         if is_verified:
             return values, names
-    raise InputError(
+    raise _not_as_recorded(path, record)
+
+
+def _not_as_recorded(path: Path, record: ScanRecord) -> InputError:
+    return InputError(
         f"{path}: this file is missing, cut short or edited, or a job has just replaced it. Rerun the participant "
         f"level for sub-{record.entities['subject']}, or let the running one end, and then try again."
     )
 
 
-def _order(path: Path, names: list[str], regions: list[str]) -> list[int]:
-    if set(names) != set(regions):
-        raise InputError(f"{path}: its regions are not those of the other runs.")
+def _columns(names: list[str], regions: list[str]) -> list[int]:
+    """Return each region's column. One that is not among the names gets the column after the last."""
     column_of = {name: column for column, name in enumerate(names)}
-    return [column_of[name] for name in regions]
+    return [column_of.get(name, len(names)) for name in regions]
 
 
 def _was_edited(output_dir: Path, record: ScanRecord, path: Path) -> bool:

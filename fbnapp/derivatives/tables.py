@@ -43,7 +43,7 @@ def parse_numbers(content: bytes, *, labelled_rows: bool = False) -> tuple[Array
     header, *lines = content.splitlines()
     lines = [line.partition(b"\t")[2] for line in lines] if labelled_rows else lines
     nested = b"[[%s]]" % b"],[".join(lines).replace(b"\t", b",").replace(b"n/a", b"null")
-    return np.array(orjson.loads(nested), np.float32), list(_names(header)[labelled_rows:])
+    return np.array(orjson.loads(nested), np.float32), list(parse_header(header)[labelled_rows:])
 
 
 def write_rows(path: Path, rows: Iterable[Mapping[str, Any]], columns: Sequence[str]) -> None:
@@ -60,7 +60,8 @@ def read_rows(path: Path) -> Rows:
 
 
 @lru_cache(maxsize=16)
-def _names(header: bytes) -> tuple[str, ...]:
+def parse_header(header: bytes) -> tuple[str, ...]:
+    """Return the names in a table's first line."""
     return tuple(_text(cell) for cell in next(csv.reader([header.decode()], delimiter="\t")))
 
 

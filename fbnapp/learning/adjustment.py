@@ -5,24 +5,11 @@ from typing import Self
 
 import numpy as np
 
-from fbnapp.arrays import Array, Mask
+from fbnapp.arrays import Array
 from fbnapp.learning.combat import Combat
 from fbnapp.learning.engine import Data
 
 _SLOPE_PENALTY = 1e-4
-_PATTERN_COMPONENTS = 16
-
-
-def missing_region_covariates(missing: Mask) -> Array:
-    """Describe (people, regions) flags as covariates: whether any is missing, and the flags' cosine components.
-
-    A network computed without a region differs everywhere, so imputation alone leaves missingness
-    visible. A flag for each region could use up a small study's degrees of freedom. The slowest
-    components, of which the first is the count, tell the common patterns apart at a bounded cost.
-    """
-    regions = missing.shape[1]
-    cosines = np.cos(np.pi * np.outer(np.arange(regions) + 0.5, np.arange(_PATTERN_COMPONENTS)) / regions)
-    return np.column_stack([missing.any(axis=1), missing @ cosines])
 
 
 def with_intercept(nuisance: Array) -> Array:

@@ -18,14 +18,22 @@ class Design:
     labels: Indices
     sites: Indices
     families: Indices
+    strata: Indices
+    """People are compared only within a stratum: a site, or a part of one whose data were made alike."""
 
     @classmethod
-    def of(cls, labels: ArrayLike, sites: ArrayLike | None = None, families: ArrayLike | None = None) -> Self:
+    def of(
+        cls,
+        labels: ArrayLike,
+        sites: ArrayLike | None = None,
+        families: ArrayLike | None = None,
+        strata: ArrayLike | None = None,
+    ) -> Self:
         """Code values of any kind in their sorted order. By default there is one site, and nobody is related."""
         count = len(np.asarray(labels))
         sites = np.zeros(count) if sites is None else sites
         families = np.arange(count) if families is None else families
-        return cls(_codes(labels), _codes(sites), _codes(families))
+        return cls(_codes(labels), _codes(sites), _codes(families), _codes(sites if strata is None else strata))
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -37,31 +45,31 @@ class Design:
 
     def subset(self, rows: Indices) -> Self:
         """Return the design of some of the people."""
-        return replace(self, labels=self.labels[rows], sites=self.sites[rows], families=_codes(self.families[rows]))
+        return type(self)(self.labels[rows], self.sites[rows], _codes(self.families[rows]), self.strata[rows])
 
     def families_per_class(self) -> Array:
         """Count the independent units in each class."""
         return np.bincount(np.unique(self.families * self.classes + self.labels) % self.classes)
 
     def shuffled(self, rng: np.random.Generator) -> Self:
-        """Permute the labels within sites. Families trade labels whole, with families of the same make-up."""
+        """Permute the labels within strata. Families trade labels whole, with families of the same make-up."""
         block = self._exchange_blocks[self.families]
-        as_they_are = np.lexsort((self.sites, self.families, block))
-        at_random = np.lexsort((rng.random(len(self)), self.sites, rng.random(len(self))[self.families], block))
+        as_they_are = np.lexsort((self.strata, self.families, block))
+        at_random = np.lexsort((rng.random(len(self)), self.strata, rng.random(len(self))[self.families], block))
         labels = np.empty_like(self.labels)
         labels[as_they_are] = self.labels[at_random]
         return replace(self, labels=labels)
 
     def can_be_shuffled(self) -> bool:
         """Whether any permutation changes a label."""
-        cells = self._exchange_blocks[self.families] * (self.sites.max() + 1) + self.sites
+        cells = self._exchange_blocks[self.families] * (self.strata.max() + 1) + self.strata
         return len(np.unique(cells * self.classes + self.labels)) > len(np.unique(cells))
 
     @cached_property
     def _exchange_blocks(self) -> Indices:
-        members_by_site = np.zeros((self.families.max() + 1, self.sites.max() + 1), np.intp)
-        np.add.at(members_by_site, (self.families, self.sites), 1)
-        return np.unique(members_by_site, axis=0, return_inverse=True)[1].ravel()
+        members_by_stratum = np.zeros((self.families.max() + 1, self.strata.max() + 1), np.intp)
+        np.add.at(members_by_stratum, (self.families, self.strata), 1)
+        return np.unique(members_by_stratum, axis=0, return_inverse=True)[1].ravel()
 
 
 @dataclass(frozen=True)
@@ -82,15 +90,16 @@ class Scheme:
         if self.kind == "loo":
             return design.families[None]
         if self.kind == "leave-site-out":
-            return _codes(design.sites)[None]
+            first_member = np.unique(design.families, return_index=True)[1]
+            return _codes(design.sites[first_member[design.families]])[None]
         if self.kind != "kfold":
             raise ValueError(f"The scheme must be one of {SCHEMES}, not '{self.kind}'.")
         count = max(2, min(self.folds, design.families_per_class().min()))
         size = np.bincount(design.families)
-        label, site = (np.bincount(design.families, codes) / size for codes in (design.labels, design.sites))
+        label, stratum = (np.bincount(design.families, codes) / size for codes in (design.labels, design.strata))
         folds = np.empty((self.repeats, len(size)), np.intp)
-        for repeat in folds:  # dealing sorted families out in turn spreads every class and site evenly
-            repeat[np.lexsort((rng.random(len(size)), size, site, label))] = np.arange(len(size)) % count
+        for repeat in folds:  # dealing sorted families out in turn spreads every class and stratum evenly
+            repeat[np.lexsort((rng.random(len(size)), size, stratum, label))] = np.arange(len(size)) % count
         return folds[:, design.families]
 
 

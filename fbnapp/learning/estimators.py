@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from fbnapp.arrays import Array, Scan
-from fbnapp.learning.adjustment import missing_region_covariates
+from fbnapp.arrays import Array, Mask, Scan
+from fbnapp.learning import coverage
 from fbnapp.learning.design import Design, predicted_labels
 from fbnapp.learning.engine import Data
 from fbnapp.learning.ridge import PENALTY, Ridge
@@ -18,12 +18,25 @@ from fbnapp.networks import ledoit_wolf, multiview_features, upper_triangle
 from fbnapp.signals.pooling import as_runs, kept_frames, present_regions
 
 
-def multiview_data(scans: Sequence[Scan], trs: Sequence[float | None]) -> Data:
-    """Return the primary model's features, with censoring and missing regions as the covariates to regress out."""
-    censored = [100 * np.mean(~kept_frames(np.vstack(as_runs(scan)))) for scan in scans]
-    missing = missing_region_covariates(~np.array([present_regions(scan) for scan in scans]))
+def multiview_data(scans: Sequence[Scan], trs: Sequence[float | None], dropped: Mask | None = None) -> Data:
+    """Return the primary model's features, with censoring and missing regions as the covariates to regress out.
+
+    The ``dropped`` regions are left out for everyone. By default they are those that several of these scans lack.
+    """
+    missing = _missing_regions(scans)
+    kept = ~(coverage.regions_to_drop(missing) if dropped is None else dropped)
+    return _multiview_data(scans, trs, kept, coverage.gap_covariates_needed(missing[:, kept]))
+
+
+def _multiview_data(scans: Sequence[Scan], trs: Sequence[float | None], kept: Mask, gaps: range) -> Data:
+    scans = [[run[:, kept] for run in as_runs(scan)] for scan in scans]
+    censored = [100 * np.mean(~kept_frames(np.vstack(runs))) for runs in scans]
     features = np.array([multiview_features(scan, tr) for scan, tr in zip(scans, trs, strict=True)])
-    return Data.of(features, np.column_stack([censored, missing]))
+    return Data.of(features, np.column_stack([censored, coverage.gap_covariates(_missing_regions(scans))[:, gaps]]))
+
+
+def _missing_regions(scans: Sequence[Scan]) -> Mask:
+    return ~np.array([present_regions(scan) for scan in scans])
 
 
 class MultiviewClassifier(ClassifierMixin, BaseEstimator):
@@ -39,9 +52,10 @@ class MultiviewClassifier(ClassifierMixin, BaseEstimator):
         design = Design.of(y)
         if len(self.classes_) < 2 or len(design) != len(X):
             raise ValueError("Give one label for each scan, from at least two classes.")
-        self.model_ = (
-            Ridge(multiview_data(X, [self.tr] * len(X)), self.penalty).fit(design, np.arange(len(design))).model
-        )
+        missing = _missing_regions(X)
+        self.regions_ = ~coverage.regions_to_drop(missing)
+        self.gaps_ = coverage.gap_covariates_needed(missing[:, self.regions_])
+        self.model_ = Ridge(self._data(X), self.penalty).fit(design, np.arange(len(design))).model
         return self
 
     def decision_function(self, X: Sequence[Scan]) -> Array:
@@ -56,7 +70,10 @@ class MultiviewClassifier(ClassifierMixin, BaseEstimator):
 
     def _scores(self, X: Sequence[Scan]) -> Array:
         check_is_fitted(self)
-        return self.model_.decide(multiview_data(X, [self.tr] * len(X)))
+        return self.model_.decide(self._data(X))
+
+    def _data(self, X: Sequence[Scan]) -> Data:
+        return _multiview_data(X, [self.tr] * len(X), self.regions_, self.gaps_)
 
 
 class TangentEmbedding(TransformerMixin, BaseEstimator):

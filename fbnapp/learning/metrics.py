@@ -20,18 +20,22 @@ class Estimate(NamedTuple):
 
     @classmethod
     def mean(cls, estimates: Sequence[Self]) -> Self:
+        """Average estimates. The mean is undefined if any of them is."""
+        return cls(float(np.mean([e.value for e in estimates])), np.mean([e.influence for e in estimates], axis=0))
+
+    @classmethod
+    def mean_of_defined(cls, estimates: Sequence[Self]) -> Self:
         """Average over repeats or classes, leaving out those where the value is undefined."""
-        defined = [estimate for estimate in estimates if not np.isnan(estimate.value)] or estimates
-        return cls(float(np.mean([e.value for e in defined])), np.mean([e.influence for e in defined], axis=0))
+        return cls.mean([estimate for estimate in estimates if not np.isnan(estimate.value)] or estimates)
 
 
 def all_metrics(scores: Array, design: Design, folds: Indices, pooled: bool) -> dict[str, Estimate]:
     """Return every metric of (repeats, people, scores). With more than two classes they are macro averages."""
     by_class = class_metrics(scores, design, folds, pooled)
-    metrics = {name: Estimate.mean([metrics[name] for metrics in by_class]) for name in METRICS}
+    metrics = {name: Estimate.mean_of_defined([metrics[name] for metrics in by_class]) for name in METRICS}
     if len(by_class) > 1:
         metrics["accuracy"] = _share(predicted_labels(scores) == design.labels, np.ones(len(design), bool))
-        metrics["balanced_accuracy"] = metrics["sensitivity"]
+        metrics["balanced_accuracy"] = Estimate.mean([own["sensitivity"] for own in by_class])
     return metrics
 
 
@@ -52,7 +56,7 @@ def class_metrics(scores: Array, design: Design, folds: Indices, pooled: bool) -
             _share(right, called),
             _share(right, ~called),
             _auc(scores[..., column], positive, folds, pooled),
-            _auc(scores[..., column], positive, folds, pooled, design.sites),
+            _auc(scores[..., column], positive, folds, pooled, design.strata),
         ]
         results.append(dict(zip(METRICS, values, strict=True)))
     return results
@@ -60,10 +64,10 @@ def class_metrics(scores: Array, design: Design, folds: Indices, pooled: bool) -
 
 def auc(scores: Array, design: Design, folds: Indices, pooled: bool, within_site: bool = False) -> float:
     """Return the mean AUC of the folds, or the pooled AUC, averaged over the classes."""
-    sites = design.sites if within_site else None
+    strata = design.strata if within_site else None
     truths = indicators(design.labels, scores.shape[-1]).astype(bool)
-    by_class = [_auc(scores[..., column], truth, folds, pooled, sites) for column, truth in enumerate(truths.T)]
-    return Estimate.mean(by_class).value
+    by_class = [_auc(scores[..., column], truth, folds, pooled, strata) for column, truth in enumerate(truths.T)]
+    return Estimate.mean_of_defined(by_class).value
 
 
 def headline_auc(scores: Array, design: Design, folds: Indices, pooled: bool) -> float:
@@ -80,21 +84,34 @@ def _share(right: Mask, among: Mask) -> Estimate:
     for hits, members, count in zip(right[counts > 0], among[counts > 0], counts[counts > 0], strict=True):
         value = hits[members].mean()
         estimates.append(Estimate(value, members * (hits - value) / count))
-    return Estimate.mean(estimates)
+    return Estimate.mean_of_defined(estimates)
 
 
-def _auc(scores: Array, positive: Mask, folds: Indices, pooled: bool, sites: Indices | None = None) -> Estimate:
-    """Average the groups' AUCs. A group is a fold or a repeat; pairs are formed within it, and within sites."""
+def compares_across_folds(design: Design, folds: Indices) -> bool:
+    """Whether folds hold so few pairs that some AUC has to pool them."""
+    truths = indicators(design.labels, design.classes).astype(bool)
+    return any(_too_few_pairs(truth, folds, strata) for truth in truths.T for strata in (None, design.strata))
+
+
+def _too_few_pairs(positive: Mask, folds: Indices, strata: Indices | None) -> bool:
+    """Whether no fold holds both classes or, where strata are small, most folds hold no such pair from one."""
+    shape = len(folds), folds.max() + 1, 1 if strata is None else strata.max() + 1, 2
+    present = np.zeros(shape, bool)
+    present[np.arange(len(folds))[:, None], folds, 0 if strata is None else strata, positive.astype(int)] = True
+    share_with_a_pair = present.all(axis=-1).any(axis=-1).mean()
+    return bool(share_with_a_pair <= (0 if strata is None else 0.5))
+
+
+def _auc(scores: Array, positive: Mask, folds: Indices, pooled: bool, strata: Indices | None = None) -> Estimate:
+    """Average the groups' AUCs. A group is a fold or a repeat; pairs are formed within it, and within strata."""
     repeats, people = scores.shape
     repeat = np.repeat(np.arange(repeats), people)
+    pooled = pooled or _too_few_pairs(positive, folds, strata)
     group = repeat if pooled else repeat * (folds.max() + 1) + folds.ravel()
-    stratum = group if sites is None else group * (sites.max() + 1) + np.tile(sites, repeats)
-    wins, pairs = _pairs_won(scores.ravel(), np.tile(positive, repeats), stratum)
+    cell = group if strata is None else group * (strata.max() + 1) + np.tile(strata, repeats)
+    wins, pairs = _pairs_won(scores.ravel(), np.tile(positive, repeats), cell)
     group_wins, group_pairs = np.bincount(group, wins), np.bincount(group, pairs)
     usable = group_pairs > 0
-    # Where sites are so small that most folds hold no pair from one, whole repeats must serve.
-    if not pooled and usable.mean() <= (0 if sites is None else 0.5):
-        return _auc(scores, positive, folds, True, sites)
     if not usable.any():
         return Estimate(np.nan, np.zeros(people))
     group_pairs = np.maximum(group_pairs, 1)

@@ -7,7 +7,7 @@ import numpy as np
 from fbnapp.arrays import Array
 from fbnapp.learning.design import Design, Scheme
 from fbnapp.learning.engine import Learner, in_threads
-from fbnapp.learning.metrics import auc
+from fbnapp.learning.metrics import auc, compares_across_folds
 
 
 def null_aucs(
@@ -28,9 +28,9 @@ def null_aucs(
         rng = np.random.default_rng([seed, 1, number])
         shuffled = design.shuffled(rng)
         folds = scheme.draw(shuffled, rng)
-        scores = learner.ranking_scores(shuffled, folds, scheme.pooled)
+        scores = learner.ranking_scores(shuffled, folds, scheme.pooled or compares_across_folds(shuffled, folds))
         plain = auc(scores, shuffled, folds, scheme.pooled)
-        return plain, auc(scores, shuffled, folds, scheme.pooled, within_site=True) if design.sites.any() else plain
+        return plain, auc(scores, shuffled, folds, scheme.pooled, within_site=True) if design.strata.any() else plain
 
     null = np.empty((permutations, 2))
     for number, values in enumerate(in_threads(permute, range(permutations), workers)):

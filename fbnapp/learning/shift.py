@@ -9,6 +9,8 @@ from fbnapp.arrays import Array
 from fbnapp.learning.adjustment import column_means, impute
 from fbnapp.learning.engine import blocks
 
+_SAME_SAMPLE = 0.1
+
 
 @dataclass(frozen=True)
 class Spread:
@@ -29,6 +31,11 @@ class Spread:
     def distances(self, features: Array) -> Array:
         """Return each person's distance from the training mean. It is about 1 for the training participants."""
         return np.sqrt([np.nansum((row - self.mean) ** 2) / self.variance.sum() for row in features])
+
+    def has_mean_of(self, features: Array) -> bool:
+        """Whether their mean is far closer to the training mean than another sample's would be."""
+        sampling = 2 * self.variance.sum() / len(features)
+        return bool(np.sum((Spread.of(features).mean - self.mean) ** 2) < _SAME_SAMPLE * sampling)
 
     def shift(self, features: Array) -> float:
         """Return the distance between the two groups' means in the same unit, less what sampling alone gives."""

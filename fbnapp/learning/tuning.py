@@ -49,8 +49,10 @@ class Tuned(Learner):
             scores = cross_validate(learner, design, folds).scores[:, train]
             return round(headline_auc(scores, training, inner_folds, self.inner.pooled), 12)
 
-        choices: Choices = {}
-        for stage in self.stages:
+        # A class with a single family cannot be both trained on and tested, so the defaults stand.
+        can_compare = training.families_per_class().min() > 1
+        choices: Choices = {} if can_compare else {stage.setting: stage.values[0] for stage in self.stages}
+        for stage in self.stages if can_compare else ():
             candidates = [choices | {stage.setting: value} for value in stage.values]
             choices = candidates[int(np.argmax([merit(learner) for learner in stage.build(candidates)]))]
         (learner,) = self.build([choices])

@@ -1,5 +1,7 @@
 """What an analysis shows, in plain sentences. The terminal and the report say the same."""
 
+import re
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
@@ -25,6 +27,17 @@ def p_text(p_value: float) -> str:
     return "" if np.isnan(p_value) else f"{p_value:.3f}" if p_value >= 0.0005 else f"{p_value:.1g}"
 
 
+def _denoising_differences(people: pd.DataFrame) -> str:
+    """Say what sets each way of denoising apart, as in ``sub-01 and 5 more have global_signal``."""
+    groups = people.fillna({"denoising": "no stated denoising"}).groupby("denoising")["participant_id"]
+    terms = {text: set(re.split(", | and ", str(text))) for text, _ in groups}
+    shared = set.intersection(*terms.values())
+    return "; ".join(
+        f"{listing(identifiers, 1)} with {listing(sorted(terms[text] - shared), 6) or 'only what all have'}"
+        for text, identifiers in groups
+    )
+
+
 class Findings:
     """Reads the conclusions off an analysis."""
 
@@ -32,12 +45,20 @@ class Findings:
         self.analysis, self.primary = analysis, analysis.facts.primary
         self._metrics = {(row["model"], row["metric"]): row for row in analysis.table("metrics").to_dict("records")}
         self.models: list[str] = list(analysis.table("metrics")["model"].unique())
-        self.several_sites = analysis.included["site"].nunique() > 1
+        people = analysis.included
+        self.strata = people["site"].fillna("").astype(str) + "\n" + people["denoising"].fillna("").astype(str)
+        self.several_sites = self.strata.nunique() > 1
         self.permutations = int((analysis.table("permutations")["model"] == self.primary).sum())
 
     def row(self, metric: str, model: str | None = None) -> Any:
         """Return a metric's value, interval and p-value, by default for the primary model."""
         return self._metrics[model or self.primary, metric]
+
+    @cached_property
+    def stratum(self) -> str:
+        """What people must share to be compared."""
+        sites = self.analysis.included["site"].nunique(dropna=False)
+        return "site" if self.strata.nunique() == sites else "denoising" if sites == 1 else "site and denoising"
 
     @cached_property
     def site_is_label(self) -> bool:
@@ -55,9 +76,15 @@ class Findings:
         return "within-site AUC" if self.headline == "auc_within_site" else "AUC"
 
     @property
+    def overlap(self) -> str:
+        """How many of these people a saved model was trained on: ``none``, ``all`` or ``unknown``."""
+        transfer = self.analysis.facts.transfer
+        return transfer.get("overlap", "unknown") if transfer else "none"
+
+    @property
     def has_evidence(self) -> bool:
         """Whether the primary model beats chance: by the permutation test or, without one, by its interval."""
-        if not self.models or self.site_is_label:
+        if not self.models or self.site_is_label or self.overlap == "all":
             return False
         row = self.row(self.headline)
         return bool(row["ci_low"] > 0.5 if np.isnan(row["p_value"]) else row["p_value"] < SIGNIFICANCE)
@@ -78,13 +105,16 @@ class Findings:
             return self._transfer(self.analysis.facts.transfer)
         row, groups = self.row(self.headline), listing(sorted(self.analysis.facts.classes))
         if self.site_is_label:
-            verdict = f"Site explains the result: no site has two classes, so no claim about {groups} can be made."
+            verdict = (
+                f"{self._blamed.capitalize()} explains the result: no two classes share the same {self.stratum}, "
+                f"so no claim about {groups} can be made."
+            )
         elif self.has_evidence:
             verdict = f"The groups {groups} can be told apart better than chance."
         elif self._site_explains():
             verdict = (
-                f"There is no evidence of a difference between {groups} within sites: site explains the result "
-                f"(AUC {self.row('auc')['value']:.2f} across sites)."
+                f"There is no evidence of a difference between {groups} with the same {self.stratum}: "
+                f"{self._blamed} explains the result (AUC {self.row('auc')['value']:.2f} over everyone)."
             )
         else:
             verdict = f"There is no evidence of a difference between {groups}."
@@ -104,6 +134,8 @@ class Findings:
         used = [f"{role} '{column}'" for role, column in facts.columns.items() if column]
         notes = [f"Dataset: {facts.dataset}."] if facts.dataset else []
         notes += [f"Columns used: {listing(used)}."] if used else []
+        readings = "; ".join(f"'{column}' as {reading}" for column, reading in facts.readings.items())
+        notes += [f"Read {readings}."] if readings else []
         notes += [f"The positive class is {facts.classes[1]}."] if len(facts.classes) == 2 else []
         if left_out := len(people) - len(self.analysis.included):
             notes.append(f"{left_out} of {len(people)} participants were left out; participants.tsv says why.")
@@ -119,8 +151,34 @@ class Findings:
             if single := list(classes.index[classes == 1]):
                 notes.append(f"Sites with one class add nothing to the within-site AUC: {listing(single)}.")
         if self.permutations:
-            notes.append("The permutation test controls for site, and not for age or motion.")
-        return notes + facts.notes
+            notes.append(f"The permutation test controls for {self.stratum}, and not for age or motion.")
+        return [*notes, *self._data_notes(), *facts.notes]
+
+    @property
+    def _blamed(self) -> str:
+        return self.stratum.replace(" and ", " or ")
+
+    def _data_notes(self) -> Iterator[str]:
+        """Name what was found in the scans, and what was done about it."""
+        people, facts = self.analysis.included, self.analysis.facts
+        if people["denoising"].nunique(dropna=False) > 1:
+            yield (
+                f"The tables were not all denoised alike: {_denoising_differences(people)}. "
+                "The within-site AUC compares only people who were denoised alike."
+            )
+        copies = people.dropna(subset="same_scan_as")
+        groups = {
+            tuple(sorted([one, *others.split()]))
+            for one, others in copies[["participant_id", "same_scan_as"]].to_numpy()
+        }
+        if groups:
+            named = listing(" = ".join(group) for group in sorted(groups))
+            yield f"These IDs hold copies of the same scan, and count as one family: {named}."
+        if facts.dropped_regions:
+            yield (
+                f"Regions that several people lack were left out of the primary model for everyone: "
+                f"{listing(facts.dropped_regions, 4)}."
+            )
 
     def _auc(self, row: Any) -> str:
         article = "a" if self.headline == "auc_within_site" else "an"
@@ -133,7 +191,7 @@ class Findings:
         if not self.several_sites:
             return False
         people = self.analysis.included
-        labels_follow_site = chi2_contingency(pd.crosstab(people["site"], people["label"])).pvalue < 0.01
+        labels_follow_site = chi2_contingency(pd.crosstab(self.strata, people["label"])).pvalue < 0.01
         return bool(labels_follow_site and any(self.row("auc", model)["ci_low"] > 0.5 for model in self.models))
 
     def _against_covariates(self) -> list[str]:
@@ -154,16 +212,21 @@ class Findings:
         return [f"{sentence}; the primary model's lead is {with_interval(gain)}{certain}."]
 
     def _transfer(self, transfer: dict[str, Any]) -> list[str]:
+        people = "other people" if self.overlap == "none" else "people"
         applied = (
-            f"A {self.primary} model, trained on {transfer['participants']} other people to tell "
+            f"A {self.primary} model, trained on {transfer['participants']} {people} to tell "
             f"{listing(transfer['classes'][::-1])} apart, was applied to {len(self.analysis.included)} people."
         )
-        if not self.models or np.isnan(self.row("auc")["value"]):
+        if self.overlap == "all":
+            result = "These are the very people that it was trained on, so its scores say nothing about anyone else."
+        elif not self.models or np.isnan(self.row("auc")["value"]):
             result = "Without labels from two classes here, its AUC is unknown."
         else:
             verdict = "better than chance" if self.has_evidence else "no evidence of a difference"
-            verdict = "but site explains the result" if self.site_is_label else f"which is {verdict}"
+            verdict = f"but {self._blamed} explains the result" if self.site_is_label else f"which is {verdict}"
             result = f"It reached {self._auc(self.row(self.headline))}), {verdict}."
+            if self.overlap == "unknown":
+                result += " That holds only if it was trained on none of them, which a model this old cannot show."
         distance = (
             f"The new features lie at a median distance of {transfer['distance']:.2f} from the training "
             "mean, where the "

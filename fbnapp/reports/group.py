@@ -1,5 +1,7 @@
 """The group report."""
 
+from pathlib import Path
+
 from matplotlib import rc_context
 
 from fbnapp.derivatives.analysis import Analysis
@@ -12,9 +14,9 @@ from fbnapp.reports.plots.style import STYLE
 from fbnapp.reports.sections import cohort, connections, exploration, performance
 
 
-def write_group_report(analysis: Analysis) -> None:
+def write_group_report(analysis: Analysis, folder: Path) -> None:
     """Write the report, its figures, and the methods text as Markdown and BibTeX."""
-    findings, text, folder = Findings(analysis), group_level(analysis), analysis.folder
+    findings, text = Findings(analysis), group_level(analysis)
     write(folder / "methods.md", citations.as_markdown(text))
     write(folder / "methods.bib", citations.as_bibtex(text))
     methods: list[Part] = [
@@ -35,4 +37,4 @@ def write_group_report(analysis: Analysis) -> None:
             Section("Ablations", [*exploration.ablations(findings)]),
             Section("Methods", methods),
         ]
-        write_page(folder / "report.html", f"fbnapp group report: {folder.name}", sections, folder / "figures")
+        write_page(folder / "report.html", f"fbnapp group report: {analysis.folder.name}", sections, folder / "figures")

@@ -81,4 +81,5 @@ def _filter(columns: Array, tr: float, band: Band) -> Array:
     kind, edges = ("bandpass", [low, high]) if low and high else ("highpass", low) if low else ("lowpass", high)
     sections = signal.butter(FILTER_ORDER, edges, kind, output="sos", fs=1 / tr)
     usual_padding = 3 * (2 * len(sections) + 1)
-    return signal.sosfiltfilt(sections, columns, axis=0, padlen=min(usual_padding, len(columns) - 1))
+    # scipy's odd padding pivots on the first frame, which turns that frame's noise into a step.
+    return signal.sosfiltfilt(sections, columns, axis=0, padtype="even", padlen=min(usual_padding, len(columns) - 1))

@@ -29,12 +29,14 @@ class Recipe:
     settings: Networks
     thresholded: bool = False
     """Whether a view is taken as it enters fusion."""
+    dropped: tuple[int, ...] = ()
+    """The columns of the regions that are left out."""
 
     def changed(self, choices: dict[str, float]) -> "Recipe":
         """Return the recipe with the network settings among these choices."""
         changes: dict[str, Any] = {name: value for name, value in choices.items() if hasattr(self.settings, name)}
         thresholded = any(kind in VIEWS and Networks.setting_of(kind) in changes for kind in self.kinds)
-        return Recipe(self.kinds, replace(self.settings, **changes), self.thresholded or thresholded)
+        return replace(self, settings=replace(self.settings, **changes), thresholded=self.thresholded or thresholded)
 
 
 class ScanNetworks:
@@ -45,6 +47,7 @@ class ScanNetworks:
     ) -> None:
         self.runs, self.tr, self.stored = runs, tr, stored
         self._views: dict[tuple[str, float | None], Network] = {}
+        self._parts: dict[tuple[int, ...], ScanNetworks] = {}
 
     def view(self, name: str, settings: Networks) -> Network:
         """Return a view before thresholding."""
@@ -72,7 +75,13 @@ class ScanNetworks:
 
     def features(self, recipe: Recipe) -> Array:
         """Return a recipe's feature vector. It is NaN for missing regions, or if fusion kept no component."""
-        return np.concatenate([self._features(kind, recipe) for kind in recipe.kinds], dtype=np.float32)
+        scan = self._without(recipe.dropped) if recipe.dropped else self
+        return np.concatenate([scan._features(kind, recipe) for kind in recipe.kinds], dtype=np.float32)
+
+    def _without(self, regions: tuple[int, ...]) -> "ScanNetworks":
+        if regions not in self._parts:
+            self._parts[regions] = ScanNetworks([np.delete(run, regions, axis=1) for run in self.runs], self.tr)
+        return self._parts[regions]
 
     def _features(self, kind: str, recipe: Recipe) -> Array:
         settings = recipe.settings

@@ -1,13 +1,15 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from sklearn import metrics as reference
 
 from benchmarks.calibration import simulated_trial
 from fbnapp.learning.design import Design, Scheme
-from fbnapp.learning.engine import Data
+from fbnapp.learning.engine import Data, cross_validate
 from fbnapp.learning.evaluation import draw_folds, evaluate
 from fbnapp.learning.metrics import Estimate, all_metrics
-from fbnapp.learning.permutation import p_values
+from fbnapp.learning.permutation import null_aucs, p_values
 from fbnapp.learning.pipeline import Pipeline
 from fbnapp.learning.ridge import Ridge
 from fbnapp.learning.uncertainty import difference, interval
@@ -120,3 +122,21 @@ def test_p_values_and_intervals_are_calibrated():
     assert 0.01 <= np.mean([trial.p_value <= 0.05 for trial in nulls]) <= 0.1
     assert np.mean([trial.covered for trial in nulls]) >= 0.9
     assert np.mean([trial.covered for trial in effects]) >= 0.9
+
+
+def test_with_one_class_there_is_no_balanced_accuracy():
+    design = replace(Design.of(np.zeros(90)), labels=np.ones(90, int))
+    found = all_metrics(np.ones((1, 90, 1)), design, np.zeros((1, 90), int), pooled=True)
+    assert found["sensitivity"].value == 1
+    assert np.isnan(found["balanced_accuracy"].value)
+
+
+def test_with_tiny_sites_the_null_is_what_validation_gives_for_shuffled_labels():
+    design = Design.of(np.arange(40) % 2, np.arange(40) // 2)
+    learner, scheme = Ridge(Data.of(np.random.default_rng(0).normal(size=(40, 50)) / 7)), Scheme("kfold", 7, 1)
+    for number, found in enumerate(null_aucs(learner, design, scheme, 10)):
+        rng = np.random.default_rng([0, 1, number])
+        shuffled = design.shuffled(rng)
+        folds = scheme.draw(shuffled, rng)
+        expected = all_metrics(cross_validate(learner, shuffled, folds).scores, shuffled, folds, pooled=False)
+        assert found.tolist() == pytest.approx([expected["auc"].value, expected["auc_within_site"].value])

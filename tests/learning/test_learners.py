@@ -169,3 +169,13 @@ def test_ridge_abstains_where_a_covariate_is_the_label():
     learner = Ridge(replace(data, nuisance=design.labels[:, None] * 3.0))
     assert not learner.fit(design, TRAIN).scores(TEST).any()
     assert not learner.ranking_scores(design, np.arange(42)[None] % 5, pooled=False).any()
+
+
+def test_tuning_keeps_the_defaults_where_a_class_has_one_training_person():
+    data, design = noise_study()
+
+    def build(candidates):
+        return [Pipeline(data, p_threshold=choices["p"]) for choices in candidates]
+
+    train = np.r_[0:20:2, 1]
+    assert Tuned([Stage("p", [0.01, 0.5], build)], build).fit(design, train).choices == {"p": 0.01}

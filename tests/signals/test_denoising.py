@@ -88,3 +88,8 @@ def test_constant_and_repeated_confounds_cost_nothing():
 )
 def test_degrees_of_freedom(frames, kept, tr, band, expected):
     assert degrees_of_freedom(np.arange(frames) < kept, tr, 27, band) == expected
+
+
+def test_the_filter_adds_no_noise_at_the_ends():
+    clean = denoise(np.random.default_rng(0).normal(size=(180, 2000)), TR)
+    assert [clean[:15].var(), clean[-15:].var()] == pytest.approx([clean[60:120].var()] * 2, rel=0.1)

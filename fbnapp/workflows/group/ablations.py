@@ -44,10 +44,10 @@ def ablation_rows(fusion: CohortModel, scoring: Scoring, scheme: Scheme) -> Rows
 def _variants(fusion: CohortModel) -> Iterator[_Variant]:
     recipe, views = fusion.recipe, fusion.recipe.settings.views
     for kind in (*views, *ELEMENTWISE, "fused"):
-        yield _Variant("method", Recipe((kind,), recipe.settings, thresholded=True))
+        yield _Variant("method", replace(recipe, kinds=(kind,), thresholded=True))
     for subset in (subset for size in range(2, len(views) + 1) for subset in combinations(views, size)):
         for kind in ("mean", "fused"):
-            yield _Variant("subset", Recipe((kind,), replace(recipe.settings, views=subset)))
+            yield _Variant("subset", replace(recipe, kinds=(kind,), settings=replace(recipe.settings, views=subset)))
     yield from (_Variant("alpha", recipe.changed({"fusion_alpha": alpha}), alpha) for alpha in ALPHA_GRID)
     for rank in dict.fromkeys(min(rank, len(fusion.cohort.regions)) for rank in RANK_GRID):
         yield _Variant("rank", recipe.changed({"fusion_rank": rank}), rank)

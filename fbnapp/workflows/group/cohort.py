@@ -11,7 +11,6 @@ from fbnapp.arrays import Mask
 from fbnapp.config import Settings
 from fbnapp.derivatives.records import Provenance, RunRecord
 from fbnapp.derivatives.tables import Rows
-from fbnapp.errors import listing
 from fbnapp.regions import Region
 from fbnapp.workflows.group.members import Members, choose_members
 from fbnapp.workflows.group.scans import StoredScan, choose_scans, common_regions
@@ -28,6 +27,8 @@ class Cohort(Members):
     regions: list[Region]
     provenance: Provenance
     task: str | None
+    absent: dict[str, set[str]]
+    """By participant, the regions for which a table has no column."""
 
     @cached_property
     def runs(self) -> list[list[RunRecord]]:
@@ -37,8 +38,21 @@ class Cohort(Members):
     @cached_property
     def missing(self) -> Mask:
         """(people, regions), true where a region is missing in any run."""
-        absent = [{name for run in runs for name in run.missing_regions} for runs in self.runs]
+        absent = [
+            self.absent.get(subject, set()).union(*(run.missing_regions for run in runs))
+            for subject, runs in zip(self.subjects, self.runs, strict=True)
+        ]
         return np.array([[region.name in names for region in self.regions] for names in absent])
+
+    @cached_property
+    def denoising(self) -> list[str]:
+        """How each person's runs were denoised, as terms between commas."""
+        return [" and ".join(sorted({run.denoising or "unknown" for run in runs})) for runs in self.runs]
+
+    @cached_property
+    def strata(self) -> list[str]:
+        """Each person's site and denoising. Either can pass for a difference between people."""
+        return [f"{site}\n{denoising}" for site, denoising in zip(self.sites, self.denoising, strict=True)]
 
     @cached_property
     def quality(self) -> dict[str, list[float | None]]:
@@ -65,6 +79,7 @@ class Cohort(Members):
             "family": self.groups(self.roles.family),
             "age": self.numbers(self.roles.age),
             "sex": self.values(self.roles.sex),
+            "denoising": [None if text == "unknown" else text for text in self.denoising],
             **self.quality,
         }
         included = [
@@ -84,20 +99,20 @@ def assemble_cohort(settings: Settings, covariates: Sequence[str], need_labels: 
     sessions = {s: [session for scan in own if (session := scan["session"])] for s, own in study.scans.items()}
     members = choose_members(settings, sessions, study.unusable, covariates, need_labels)
     scans = {subject: study.scans[subject] for subject in members.subjects}
-    regions = common_regions(settings.output_dir, scans, study.provenance.atlas)
+    regions, absent = common_regions(settings.output_dir, scans, study.provenance.atlas)
     logger.info(
         "%d participants are included and %d left out; atlas %s",
         len(scans),
         len(members.left_out),
         study.provenance.atlas,
     )
-    _warn_of_mixed_denoising(scans)
     cohort = Cohort(
         **{field.name: getattr(members, field.name) for field in fields(Members)},
         scans=list(scans.values()),
         regions=regions,
         provenance=study.provenance,
         task=study.task,
+        absent=absent,
     )
     _check_columns(cohort, motion_needed=need_labels and "covariates" in settings.evaluation.models)
     return cohort
@@ -112,10 +127,3 @@ def _check_columns(cohort: Cohort, motion_needed: bool) -> None:
         logger.info("Column '%s': %s", name, reading)
         if faults := [fault for subject, fault in cohort.columns[name].faults.items() if subject in cohort.subjects]:
             logger.warning("%s No model needs this value, so it counts as missing.", faults[0])
-
-
-def _warn_of_mixed_denoising(scans: dict[str, list[StoredScan]]) -> None:
-    """Not refused, since another pipeline's account of one strategy can vary with a run's length or TR."""
-    example = {run.denoising: subject for subject, own in scans.items() for scan in own for run in scan.runs}
-    if len(stated := [f"sub-{subject} has {how}" for how, subject in example.items() if how]) > 1:
-        logger.warning("The input tables were not all denoised alike: %s", listing(stated, 3))

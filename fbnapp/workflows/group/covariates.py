@@ -6,8 +6,8 @@ from typing import TypeAlias
 import numpy as np
 
 from fbnapp.analysis.columns import Numbers
-from fbnapp.arrays import Array
-from fbnapp.learning.adjustment import missing_region_covariates
+from fbnapp.arrays import Array, Mask
+from fbnapp.learning.coverage import gap_covariates
 from fbnapp.workflows.group.cohort import Cohort
 
 Columns: TypeAlias = dict[str, Array]
@@ -24,14 +24,18 @@ _QUALITY = {
 }
 
 
+def gap_columns(missing: Mask, numbers: Iterable[int] | None = None) -> Columns:
+    """Describe (people, regions) flags of missing regions, by default in every way."""
+    described = gap_covariates(missing).T
+    return {f"{MISSING_REGIONS}={n}": described[n] for n in (range(len(described)) if numbers is None else numbers)}
+
+
 def nuisance_columns(
-    cohort: Cohort, covariates: Iterable[str], *, censoring: bool, missing: bool, site: bool
+    cohort: Cohort, covariates: Iterable[str], gaps: Columns, *, censoring: bool, site: bool
 ) -> Columns:
     """Return what is to be regressed out of the features."""
     columns = {"censoring": 100 * np.array(cohort.quality["censored_share"])} if censoring else {}
-    if missing:
-        described = missing_region_covariates(cohort.missing).T
-        columns |= {f"{MISSING_REGIONS}={number}": column for number, column in enumerate(described)}
+    columns |= gaps
     if site:
         columns |= _categories("site", cohort.sites)
     for name in covariates:
@@ -41,7 +45,7 @@ def nuisance_columns(
 
 def baseline_columns(cohort: Cohort, extra: Iterable[str]) -> Columns:
     """Return the covariates model's features, NaN where unknown."""
-    columns = _categories("site", cohort.sites)
+    columns = _categories("site", cohort.sites) | _categories("denoising", cohort.denoising)
     for name, column in (("age", cohort.roles.age), ("sex", cohort.roles.sex)):
         columns |= _from_table(cohort, column, name) if column else {}
     columns |= {title: np.array(cohort.quality[key], float) for key, title in _QUALITY.items()}

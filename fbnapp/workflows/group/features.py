@@ -12,8 +12,12 @@ from fbnapp.arrays import Array, Network
 from fbnapp.config import Networks
 from fbnapp.derivatives.layout import FUSED
 from fbnapp.derivatives.scans import read_network, read_series
+from fbnapp.errors import InputError
 from fbnapp.networks import VIEWS
+from fbnapp.signals.pooling import blank_censored, kept_frames
+from fbnapp.signals.signatures import signature
 from fbnapp.workflows.group.cohort import Cohort
+from fbnapp.workflows.group.copies import Signatures
 from fbnapp.workflows.group.scans import StoredScan
 from fbnapp.workflows.resources import Processes
 from fbnapp.workflows.scan_networks import Recipe, ScanNetworks, common_tr
@@ -42,6 +46,11 @@ class FeatureStore:
                 self._kept.popitem(last=False)
             return found
 
+    def signatures(self) -> Signatures:
+        """Return what each run can be known by."""
+        work = partial(_person_signatures, self.output_dir, [region.name for region in self.cohort.regions])
+        return Signatures.of(list(self.processes.map(work, self.cohort.scans, 8)))
+
     def _compute(self, recipes: list[Recipe]) -> list[Array]:
         regions = [region.name for region in self.cohort.regions]
         work = partial(_person_features, self.output_dir, regions, recipes)
@@ -60,6 +69,16 @@ def _person_features(
     """Average the features of a person's sessions. A region that any of them lacks is missing."""
     sessions = [_open(output_dir, regions, scan) for scan in scans]
     return [np.mean([session.features(recipe) for session in sessions], axis=0) for recipe in recipes]
+
+
+def _person_signatures(output_dir: Path, regions: list[str], scans: list[StoredScan]) -> list[Array]:
+    runs = [run for scan in scans for run in _open(output_dir, regions, scan).runs]
+    if any(kept_frames(blank_censored(run)).sum() < kept_frames(run).sum() for run in runs):
+        raise InputError(
+            f"{output_dir}: an earlier fbnapp took the frames of zeros of sub-{scans[0]['subject']} for data. "
+            "Rerun the participant level, which now censors them."
+        )
+    return [signature(run) for run in runs]
 
 
 def _open(output_dir: Path, regions: list[str], scan: StoredScan) -> ScanNetworks:

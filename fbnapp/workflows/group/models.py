@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 
-from fbnapp.arrays import Array
+from fbnapp.arrays import Array, Mask
 from fbnapp.config import Networks, Settings
+from fbnapp.learning import coverage
 from fbnapp.learning.catalog import ALPHA_GRID, MODELS, P_GRID, PRIMARY_MODEL, RANK_GRID, ModelSpec
 from fbnapp.learning.engine import Data, Learner
 from fbnapp.learning.learners import make_learner, supports_combat
@@ -21,7 +23,6 @@ from fbnapp.workflows.group.features import FeatureStore
 from fbnapp.workflows.resources import count_workers
 from fbnapp.workflows.scan_networks import Recipe
 
-_COMMON_MISSINGNESS = 0.05
 _PROGRAM_MB = 400
 
 
@@ -49,24 +50,49 @@ class CohortModel:
             spec, classifier=chosen.classifier or spec.classifier, p_threshold=chosen.p_threshold or spec.p_threshold
         )
 
+    @cached_property
+    def guards_gaps(self) -> bool:
+        """Whether missing regions are dropped or regressed out, and not just imputed."""
+        if not self.spec.features or "none" in self.settings.evaluation.covariates:
+            return False
+        # The papers' models stay as published while too few people lack a region for that to carry the label.
+        return self.name == PRIMARY_MODEL or self.cohort.missing.any(axis=1).mean() >= coverage.COMMON
+
+    @cached_property
+    def dropped(self) -> Mask:
+        """The regions that it leaves out for everyone."""
+        return coverage.regions_to_drop(self.cohort.missing) & self.guards_gaps
+
+    def region_names(self, chosen: Mask) -> list[str]:
+        """Name some of the regions."""
+        return [region.name for region in compress(self.cohort.regions, chosen)]
+
     @property
     def recipe(self) -> Recipe:
         """Its features, before any tuning."""
-        return Recipe(self.spec.features, self.cohort.provenance.networks)
+        dropped = tuple(np.flatnonzero(self.dropped).tolist())
+        return Recipe(self.spec.features, self.cohort.provenance.networks, dropped=dropped)
+
+    @property
+    def harmonisation(self) -> str:
+        """What is really done about sites: ``none``, ``center`` or ``combat``."""
+        asked = self.settings.evaluation.harmonize
+        if not self.spec.features or self.spec.classifier == "forest":
+            return "none"
+        return "center" if asked == "combat" and not supports_combat(self.spec) else asked
 
     @cached_property
     def nuisance(self) -> covariates.Columns:
         """What is regressed out of its features."""
-        chosen = self.settings.evaluation
         if not self.spec.features or self.spec.classifier == "forest":
             return {}
-        automatic = "none" not in chosen.covariates
-        # The papers' models stay as published while too few people lack a region for that to carry the label.
-        missing = self.name == PRIMARY_MODEL or self.cohort.missing.any(axis=1).mean() >= _COMMON_MISSINGNESS
-        site = chosen.harmonize == "center" or (chosen.harmonize == "combat" and not supports_combat(self.spec))
-        columns = chosen_covariates(self.settings)
+        missing = self.cohort.missing[:, ~self.dropped]
         return covariates.nuisance_columns(
-            self.cohort, columns, censoring=automatic, missing=automatic and missing, site=site
+            self.cohort,
+            chosen_covariates(self.settings),
+            covariates.gap_columns(missing, coverage.gap_covariates_needed(missing)) if self.guards_gaps else {},
+            censoring="none" not in self.settings.evaluation.covariates,
+            site=self.harmonisation == "center",
         )
 
     @cached_property
@@ -93,16 +119,15 @@ class CohortModel:
             return None
         nuisance = covariates.as_matrix(self.nuisance, list(self.nuisance), len(features))
         data = Data(features, nuisance, np.unique(self.cohort.sites, return_inverse=True)[1])
-        combat = self.settings.evaluation.harmonize == "combat" and bool(self.spec.features)
-        return make_learner(self.spec, data, combat, self.settings.execution.random_seed)
+        return make_learner(self.spec, data, self.harmonisation == "combat", self.settings.execution.random_seed)
 
     def tuned(self) -> Tuned:
         """Choose the views' settings, each by that view alone, then alpha and rank, then the p threshold."""
-        networks, kind, regions = self.recipe.settings, self.spec.features[0], len(self.cohort.regions)
+        networks, kind, regions = self.recipe.settings, self.spec.features[0], int((~self.dropped).sum())
         whole, stages = self._builder(self.recipe), []
         for view in networks.views if kind in ("fused", *ELEMENTWISE) else [kind] if kind in VIEWS else []:
             default = 0 if kind == view and not VIEWS[view].penalised else networks.value_for(view)
-            alone = self._builder(Recipe((view,), networks), only=Networks.setting_of(view))
+            alone = self._builder(replace(self.recipe, kinds=(view,)), only=Networks.setting_of(view))
             stages.append(Stage(Networks.setting_of(view), _default_first(default, VIEWS[view].grid), alone))
         if kind == "fused":
             alphas = _default_first(networks.fusion_alpha or default_alpha(regions), ALPHA_GRID)
@@ -123,7 +148,7 @@ class CohortModel:
         shared, each = {"ridge": (4, 0), "tangent": (2, 9), "jensen-shannon": (7, 5)}.get(
             self.spec.classifier, (1, 0.7)
         )
-        if self.settings.evaluation.harmonize == "combat" and supports_combat(self.spec):
+        if self.harmonisation == "combat":
             each += 8
         shared_mb = _PROGRAM_MB + (shared + 11 * self.is_tuned) * features + 4 * kernel + self.store.keep_bytes / 2**20
         what = f"The model {self.name}, for {people:,} people and {regions:,} regions,"

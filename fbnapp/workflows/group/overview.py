@@ -16,7 +16,7 @@ from fbnapp.workflows.group.cohort import Cohort
 _FAR_OUT = 3  # interquartile ranges beyond a quartile: Tukey's outer fence
 
 
-def write_overview(folder: Path, cohort: Cohort, pearson: Array, classes: list[str]) -> None:
+def write_overview(folder: Path, cohort: Cohort, pearson: Array, classes: list[str], copies: list[list[int]]) -> None:
     """Write the participants, the regions, and what the report shows of the Pearson networks (people, edges)."""
     labels, motion = np.array(cohort.labels, object), np.array(cohort.quality["mean_fd"], float)
     means = [column_means(pearson[labels == name]) for name in classes if name in labels]
@@ -33,6 +33,9 @@ def write_overview(folder: Path, cohort: Cohort, pearson: Array, classes: list[s
     for index, value in enumerate(typicality):
         outlier = ", ".join(name for name, far in flags.items() if far[index])
         rows[index] |= {"typicality": value, "outlier": outlier or None}
+    for group in copies:
+        for index in group:
+            rows[index]["same_scan_as"] = " ".join(f"sub-{cohort.subjects[other]}" for other in group if other != index)
     write_table(folder, "participants", sorted(rows, key=lambda row: row["participant_id"]))
     write_rows(folder / "regions.tsv", map(asdict, cohort.regions), REGION_COLUMNS)
     named = np.array([name for name in classes if name in labels], str)

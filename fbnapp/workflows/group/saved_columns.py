@@ -32,7 +32,10 @@ class Term:
 
 def saved_nuisance(cohort: Cohort, trained: Description) -> Array:
     """Return (people, columns) to regress out. A covariate that is coded in another way is refused."""
-    columns = covariates.nuisance_columns(cohort, [], censoring=True, missing=True, site=True)
+    kept = ~np.isin(trained.regions, trained.dropped_regions)
+    columns = covariates.nuisance_columns(
+        cohort, [], covariates.gap_columns(cohort.missing[:, kept]), censoring=True, site=True
+    )
     for variable in trained.covariates:
         column = cohort.table.column(variable, "--covariates")
         coded = _coded(cohort, trained, variable, column)

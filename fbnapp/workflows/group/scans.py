@@ -18,7 +18,7 @@ from fbnapp.derivatives.records import (
     differing_settings,
     read_records,
 )
-from fbnapp.derivatives.scans import read_series
+from fbnapp.derivatives.scans import read_region_names, read_series
 from fbnapp.derivatives.stamps import State, state_of
 from fbnapp.errors import InputError, listing
 from fbnapp.inputs.atlas_labels import same_atlas
@@ -32,6 +32,7 @@ from fbnapp.regions import Region, named_region
 from fbnapp.workflows.group.sources import find_input, refuse_changed_input
 
 logger = logging.getLogger(__name__)
+_LEAST_SHARE_OF_REGIONS = 0.75
 
 
 @dataclass(frozen=True)
@@ -64,6 +65,12 @@ def choose_scans(settings: Settings) -> StoredStudy:
     records = {subject: read_records(output, subject) for subject in subjects}
     if not any(records.values()):
         raise InputError(f"{output}: it holds no participant-level results. Run the participant level first.")
+
+    stored = [run.entities for own in records.values() for record in own for run in record.runs]
+    if mistyped := Filter({"session": list(settings.selection.session_label)}).unmatched(stored):
+        raise InputError(f"{output}: {mistyped[0]} Check --session-label.")
+    for remark in selected.unmatched(stored):
+        logger.warning(remark)
 
     wanted = {s if s in records else label_from(s) for s in settings.selection.participant_label or subjects}
     everything = [record for subject in subjects if subject in wanted for record in records[subject]]
@@ -100,21 +107,38 @@ def choose_scans(settings: Settings) -> StoredStudy:
     return StoredStudy(by_subject, unusable, _common_provenance(by_subject, settings), task)
 
 
-def common_regions(output_dir: Path, scans: dict[str, list[StoredScan]], atlas: str) -> list[Region]:
-    """Return the regions that everyone has, in the commonest order, or name those who have others."""
-    headers = [
-        (subject, tuple(read_series(output_dir, scan.record, scan.runs[0])[1]))
-        for subject, own in scans.items()
-        for scan in own
-    ]
-    usual = Counter(names for _, names in headers).most_common(1)[0][0]
-    if odd := [f"sub-{s} ({len(names)} regions)" for s, names in headers if names != usual and {*names} != {*usual}]:
+def common_regions(
+    output_dir: Path, scans: dict[str, list[StoredScan]], atlas: str
+) -> tuple[list[Region], dict[str, set[str]]]:
+    """Return the regions in their commonest order, and those that each table lacks. Name anyone who has others."""
+    records = [scan.record for own in scans.values() for scan in own]
+    headers = [read_region_names(output_dir, record) for record in records]
+    usual = Counter(headers).most_common(1)[0][0]
+    numbers = _numbered_regions(records, set(headers))
+    absent: dict[str, set[str]] = {}
+    odd = []
+    for record, names in zip(records, headers, strict=True):
+        if set(names) != set(numbers or usual):
+            read_series(output_dir, record, record.usable_runs[0])  # a damaged file is refused as such
+            absent.setdefault(record.entities["subject"], set()).update(set(numbers) - set(names))
+            odd.append(f"sub-{record.entities['subject']} ({len(names)} regions)")
+    if odd and not numbers:
         raise InputError(
             f"{output_dir}: the regions of {listing(odd)} are not the {len(usual)} that the others have. "
             "Mend their tables, or leave them out with --exclude participant_id=ID."
         )
     described = {region.name: region for region in read_atlas(output_dir, atlas)}
-    return [described.get(name) or named_region(index, name) for index, name in enumerate(usual, 1)]
+    return [described.get(name) or named_region(index, name) for index, name in enumerate(numbers or usual, 1)], absent
+
+
+def _numbered_regions(records: list[ScanRecord], headers: set[tuple[str, ...]]) -> list[str]:
+    """Return all the regions, if the tables differ because their tool leaves out the numbers of empty ones."""
+    names = set().union(*headers)
+    by_the_atlas = any(run.numbered_regions for record in records for run in record.runs)
+    one_atlas = min(map(len, headers)) >= _LEAST_SHARE_OF_REGIONS * len(names)
+    if len(headers) > 1 and by_the_atlas and one_atlas and all(name.isdecimal() for name in names):
+        return sorted(names, key=int)
+    return []
 
 
 def _without_orphans(scans: list[StoredScan], root: Path) -> tuple[list[StoredScan], dict[str, str]]:

@@ -15,7 +15,6 @@ from fbnapp.errors import InputError
 from fbnapp.learning.design import Design, Scheme
 from fbnapp.learning.engine import Fit
 from fbnapp.learning.evaluation import Evaluation, draw_folds, evaluate
-from fbnapp.learning.learners import supports_combat
 from fbnapp.learning.shift import Spread
 from fbnapp.workflows.group import covariates, results
 from fbnapp.workflows.group.ablations import ablation_rows
@@ -28,7 +27,10 @@ from fbnapp.workflows.progress import progress
 class Validation:
     """Fills an analysis's folder, and adds to its facts."""
 
-    def __init__(self, folder: Path, facts: Facts, design: Design, store: FeatureStore, settings: Settings) -> None:
+    def __init__(
+        self, folder: Path, facts: Facts, design: Design, store: FeatureStore, settings: Settings, signatures: Array
+    ) -> None:
+        self.signatures = signatures
         self.folder, self.facts, self.store, self.settings, self.cohort = folder, facts, store, settings, store.cohort
         chosen = settings.evaluation
         self.scheme = Scheme(chosen.cv, chosen.cv_folds, chosen.cv_repeats)
@@ -91,7 +93,7 @@ class Validation:
         tables["permutations"] = results.permutation_rows(name, evaluation)
         tables["tuning"] = results.tuning_rows(name, evaluation)
         if fit.evidence:
-            regions = [region.name for region in cohort.regions]
+            regions = model.region_names(~model.dropped)
             tables["edges"] = edge_rows(name, model.recipe, fit.evidence(), validation.selected, regions, classes)
         for table, rows in tables.items():
             self.tables[table] += rows
@@ -104,6 +106,7 @@ class Validation:
             participants=len(features),
             provenance=cohort.provenance,
             regions=[region.name for region in cohort.regions],
+            dropped_regions=model.region_names(model.dropped),
             choices=fit.choices,
             covariates=extra if model.baseline else chosen_covariates(self.settings) if model.nuisance else [],
             nuisance=list(model.nuisance),
@@ -113,13 +116,19 @@ class Validation:
             trs=sorted(set(cohort.quality["tr"]), key=str),
             denoising=sorted({run.denoising for runs in cohort.runs for run in runs}, key=str),
         )
-        save_model(self.folder / "models" / model.name, SavedModel(description, fit.model, Spread.of(features)))
+        save_model(
+            self.folder / "models" / model.name,
+            SavedModel(description, fit.model, Spread.of(features), self.signatures),
+        )
 
     def _remark(self, model: CohortModel, features: Array, ran: bool) -> None:
         """Note what a reader must know about how the model was set up."""
         facts, name = self.facts, model.name
         if name == facts.primary:
             facts.adjusted_for = covariates.sources(model.nuisance)
+            facts.dropped_regions = model.region_names(model.dropped)
+        if ran and model.harmonisation != "none":
+            facts.harmonised = (facts.harmonised or {}) | {name: model.harmonisation}
         facts.baseline = facts.baseline or covariates.sources(model.baseline)
         if not ran:
             why = "fusion kept no component for anyone" if model.spec.features else "no covariate is known and varies"
@@ -128,7 +137,7 @@ class Validation:
             facts.notes.append(f"The model {name} was not run: {why}.")
         elif model.spec.features and (blank := sum(bool(np.isnan(row).all()) for row in features)):
             facts.notes.append(f"{blank} people have no fused network; the model {name} gives them the training mean.")
-        if self.settings.evaluation.harmonize == "combat" and not supports_combat(model.spec):
+        if self.settings.evaluation.harmonize == "combat" and model.harmonisation == "center":
             facts.notes.append(
                 f"For {name}, whose features are already scaled for each person, sites were centred but not rescaled."
             )

@@ -6,6 +6,8 @@ from fbnapp.analysis.classes import order_classes
 from fbnapp.config import Settings
 from fbnapp.errors import InputError, UsageError, listing
 from fbnapp.learning.design import Design
+from fbnapp.workflows.group.cohort import Cohort
+from fbnapp.workflows.group.copies import copies_text, joined
 from fbnapp.workflows.group.members import Members
 from fbnapp.workflows.group.models import chosen_covariates
 
@@ -40,6 +42,17 @@ def checked_design(cohort: Members, settings: Settings) -> tuple[Design, list[st
     if chosen.cv == "leave-site-out":
         _check_sites(cohort, design, classes)
     return design, classes
+
+
+def completed_design(design: Design, cohort: Cohort, classes: list[str], copies: list[list[int]]) -> Design:
+    """Add what only the scans can tell: who was denoised alike, and who shares a scan and so counts as one family."""
+    design = Design.of(design.labels, design.sites, joined(design.families, copies), cohort.strata)
+    if small := [name for name, n in zip(classes, design.families_per_class(), strict=True) if n < SMALLEST_CLASS]:
+        raise InputError(
+            f"{copies_text(cohort.subjects, copies)} That leaves {listing(small)} with under {SMALLEST_CLASS} "
+            "independent people. Give each participant their own data."
+        )
+    return design
 
 
 def _check_sites(cohort: Members, design: Design, classes: list[str]) -> None:

@@ -128,3 +128,30 @@ def test_faults_in_one_classs_data_do_not_give_it_away(tmp_path, fault):
     aucs = metrics_of(tmp_path / "out/group/main").xs("auc", level="metric")["value"]
     assert aucs["covariates"] > 0.75
     assert aucs.drop("covariates").max() < 0.65
+
+
+@pytest.mark.parametrize(
+    ("options", "remark"),
+    [
+        (["--models", "multiview", "--tune"], "--tune has no effect: none of the models selects"),
+        (["--models", "multiview", "--cv", "loo"], "--cv-folds and --cv-repeats have no effect: --cv is loo"),
+        (["--models", "pearson", "--permute-all"], "--permute-all has no effect: there is only one model"),
+        (["--models", "pearson", "--baseline-columns", "age"], "--baseline-columns has no effect"),
+        (["--models", "pearson", "--p-threshold", 0.02], None),
+    ],
+)
+def test_an_option_that_changes_nothing_is_remarked_on(analyse, options, remark):
+    analyse(*options)
+    assert remark in analyse.text if remark else "no effect" not in analyse.text
+
+
+def test_the_methods_name_only_the_harmonisation_that_ran(analyse):
+    options = "--classifier", "forest", "--harmonize", "combat", "--n-permutations", 0, "--cv-repeats", 1
+    methods = (analyse("--models", "multiview", "pearson", *options, reports=True) / "methods.md").read_text()
+    assert "Each site's mean was removed for multiview." in methods
+    assert "ComBat" not in methods
+
+
+def test_a_mistyped_session_is_refused(analyse):
+    analyse("--session-label", "baseline", expect=1)
+    assert "No run has session 'baseline'" in analyse.text

@@ -122,12 +122,6 @@ def test_mixed_settings_are_refused(lab):
     assert "sub-03 differ from the others in their settings: --dummy-scans 2 against auto" in lab.group(expect=1)
 
 
-def test_mixed_denoising_upstream_is_pointed_out(lab):
-    for number, path in enumerate(sorted(lab.add().root.rglob("*_timeseries.json"))):
-        path.write_text(json.dumps({"NuisanceParameters": "24P" if number else "36P"}))
-    assert "not all denoised alike: sub-01 has regressors 36P" in lab.participants().group()
-
-
 def test_tasks_are_never_pooled_and_atlases_need_a_choice(lab):
     lab.add(entities="task-motor").participants()
     assert lab.cohort().task == "motor"
@@ -223,6 +217,7 @@ def test_a_model_of_the_first_release_gets_its_columns_as_they_were(twelve, tmp_
 
     def first_rows(names, as_written):
         trained = SimpleNamespace(covariates=list(columns), nuisance=names, baseline=[], numbers_as_written=as_written)
+        trained.regions, trained.dropped_regions = REGIONS, []
         return saved_nuisance(cohort, trained)[:3].tolist()
 
     old = first_rows(["sex=f", "sex=m", "sex=male", "coil", "interview_age"], as_written=True)
