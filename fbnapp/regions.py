@@ -2,8 +2,9 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from itertools import groupby
 
 _AAL_LOBES = {
     "Limbic": ("Cingulum", "Hippocampus", "ParaHippocampal", "Amygdala", "Insula"),
@@ -18,7 +19,10 @@ _SIDE_WORDS = {"left": {"l", "lh", "left"}, "right": {"r", "rh", "right"}}
 _MIDLINE_MM = 5  # a centre that is closer to x = 0 says nothing about the side
 _WHOLE_BRAIN_MM = 80
 _MOST = 0.75
+LEAST_SHARE_OF_ATLAS = 0.75
+"""A table with a smaller share of an atlas's regions is more likely of another atlas."""
 _SCHAEFER = re.compile(r"(?P<side>(?:1?7Networks_)?[LR]H)_(?P<network>[A-Za-z]+)_(?:\w+_)?\d+")
+_SCHAEFER_STEP = 100
 _OUTDATED_SCHAEFER = re.compile(r"[LR]H_DefaultA?_PCC_\d")  # in every size; the correction calls it pCunPCC
 
 
@@ -50,6 +54,15 @@ def with_unique_names(regions: list[Region]) -> list[Region]:
     return regions if renamed == regions else with_unique_names(renamed)  # a new name may be taken too
 
 
+def all_region_numbers(headers: Collection[Sequence[str]]) -> list[str]:
+    """Return the regions of all the tables, if they differ as when a tool leaves out the numbers of empty ones."""
+    names = {name for header in headers for name in header}
+    one_atlas = all(len(header) >= LEAST_SHARE_OF_ATLAS * len(names) for header in headers)
+    if len(headers) > 1 and one_atlas and all(name.isdecimal() for name in names):
+        return sorted(names, key=int)
+    return []
+
+
 def on_the_wrong_side(regions: Sequence[Region]) -> list[Region]:
     """Return the regions whose name says left and whose centre is on the right, or the other way round.
 
@@ -69,6 +82,18 @@ def _named_side(name: str) -> str | None:
     words = re.findall(r"[^\W_]+", spaced.lower())
     sides = [side for side, marks in _SIDE_WORDS.items() if marks & set(words)]
     return sides[0] if len(sides) == 1 and len(words) > 1 else None
+
+
+def is_whole_schaefer(names: Sequence[str]) -> bool:
+    """Whether names list a Schaefer atlas as its authors do: in hundreds, visual first, each area counting from 1."""
+    parcels = [name.rpartition("_") for name in names if _SCHAEFER.fullmatch(name)]
+    if not parcels or len(parcels) % _SCHAEFER_STEP or "LH_Vis" not in parcels[0][0]:
+        return False
+    for _, area in groupby(parcels, key=lambda parcel: parcel[0]):
+        numbers = [int(number) for _, _, number in area]
+        if numbers != list(range(1, len(numbers) + 1)):
+            return False
+    return True
 
 
 def without_outdated_parts(names: Sequence[str]) -> list[str]:

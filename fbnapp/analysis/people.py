@@ -1,7 +1,7 @@
 """The table of people: what is known of each, besides their scans."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Self
 
 from fbnapp.analysis.columns import Categories, Numbers
@@ -112,6 +112,12 @@ class People:
             return None
         read.check(subjects)
         return read.of(subjects)
+
+    def keeping(self, column: str, values: Iterable[str]) -> Self:
+        """Return the table with these as real values of a column, even if they look missing, as ``99`` may."""
+        marks = set(map(value_key, self.categories(column).missing_marks))
+        kept = {value: "a value that the user named" for value in values if value_key(value) in marks}
+        return replace(self, levels={**self.levels, column: {**self.levels.get(column, {}), **kept}}) if kept else self
 
     def written(self, column: str, subject: str) -> list[str]:
         """Return someone's cells as they stand in the table."""

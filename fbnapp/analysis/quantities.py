@@ -40,6 +40,7 @@ _QUANTITY = re.compile(
     re.VERBOSE,
 )
 _GROUPED_DIGITS = re.compile(r"-?\d{1,3}([ ']\d{3})+([.,]\d+)?")
+_DECADE, _HALF_A_DECADE = re.compile(r"([1-9]0)'?s"), 5
 _YEARS_AND_MONTHS = re.compile(r"(\d+) ?y[a-z]*,? ?(\d+) ?m[a-z]*")
 
 
@@ -62,7 +63,7 @@ class Quantity:
 
 def known_unit(text: str | None, *, of_age: bool = False) -> str | None:
     """Return the usual name of a unit, or ``None`` if it is not one of time, length, mass or share."""
-    spelling = (text or "").casefold().strip(" .()").removeprefix("in ")
+    spelling = (text or "").casefold().strip(" .()").removeprefix("age ").removeprefix("in ")
     return "months" if of_age and spelling == "m" else _UNIT_NAMES.get(spelling)
 
 
@@ -73,6 +74,8 @@ def read_quantity(text: str, *, of_age: bool = False) -> Quantity | None:
     text = normalize("NFKC", text).casefold().replace("\N{MINUS SIGN}", "-")
     if _GROUPED_DIGITS.fullmatch(text):
         text = re.sub("[ ']", "", text)
+    if of_age and (decade := _DECADE.fullmatch(text)):  # 20s are no seconds
+        return Quantity(int(decade[1]) + _HALF_A_DECADE, "years")
     if both := _YEARS_AND_MONTHS.fullmatch(text):
         return Quantity(int(both[1]) + int(both[2]) / 12, "years")
     if not (parts := _QUANTITY.fullmatch(text)):

@@ -20,6 +20,8 @@ _MISSING_CODES = (99, 999, 9999, 99999, -9, -99)
 _CODE_DISTANCE = 5
 """Such a code means "missing" where it is this many times as large as any other value."""
 _MISSING_AGES, _AGE_CODE_DISTANCE = (777, 888, 999, 9999), 1.5
+_BELOW = re.compile(r"(?i)[<≤]|under|below")
+_ABOVE = re.compile(r"(?i)[>≥+]|over|above|older|more")
 _THOUSANDS = re.compile(r"-?[1-9]\d{0,2}[.,]\d{3}")
 _THOUSANDS_GAP = 10
 """``1.250`` may mean 1250 where the whole numbers beside it are this many times as large as 1.25."""
@@ -83,11 +85,20 @@ class Cells:
         described = [text for text in texts if value_key(text) in self.levels]
         if self._sexes or len(described) > len(texts) / 2:  # Levels for a few special values leave it a measurement
             return False
+        if self._splits_at_a_bound():
+            return False
         numeric = [text for text, quantity in texts.items() if quantity and self._has_usable_unit(quantity)]
         if len(numeric) == len(texts):
             return bool(numeric) or self._is_measure
         mostly = sum(self._counts[text] for text in numeric) >= sum(self._counts[text] for text in texts) / 2
         return mostly and (self._is_measure or len(numeric) > _FEW_VALUES)
+
+    def _splits_at_a_bound(self) -> bool:
+        """Whether the column is a few groups such as ``<18`` and ``18+``, which as numbers would be one."""
+        quantities = {text: quantity for text, quantity in self._quantities.items() if quantity}
+        below = {quantity.number for text, quantity in quantities.items() if _BELOW.match(text)}
+        above = {quantity.number for text, quantity in quantities.items() if _ABOVE.search(text)}
+        return len(quantities) <= _FEW_VALUES and bool(below & above)
 
     def _has_usable_unit(self, quantity: Quantity) -> bool:
         """Tell ``104 points`` among many scores from ``32ch`` among a few coils."""

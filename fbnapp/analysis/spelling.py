@@ -25,7 +25,7 @@ SEXES = {
 _MARKS = MISSING | {"-9999", "-999", "no_filename", "-", "?", "--", "\N{EN DASH}", "\N{EM DASH}", "<na>", "n.a", "n. a"}
 _PROGRAM_MARKS = re.compile(
     r"""\.[a-z_]                                                # Stata and SAS
-    | \#(null!|div/0!|value!|ref!|num!|name\?|spill!|calc!|nv)  # SPSS and Excel
+    | \#([^\W\d][\w/]*[!?]|nv) | err:\d{3}                     # SPSS, Excel in any language, LibreOffice
     | na_(real|integer|character)_ | -?inf | sysmis | <missing> | <undefined>""",
     re.VERBOSE,
 )

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -12,11 +13,18 @@ from fbnapp.errors import InputError, listing
 from fbnapp.inputs.grids import Grid, read_grid
 from fbnapp.inputs.text_tables import is_ramp
 from fbnapp.limits import check_limit
-from fbnapp.signals.pooling import blank_censored
+from fbnapp.signals.pooling import blank_censored, kept_frames
 
 FRAMES_BY_REGIONS, REGIONS_BY_FRAMES = "frames-by-regions", "regions-by-frames"
 _COUNT_PREFIX = re.compile(r"(?i)^(v|x|var|col(umn)?|t|tr|time(point)?|frame|vol(ume)?)[ _.]?(?=\d)")
 _AFNI_STATISTIC = re.compile(r"(?i)(NZ)?(mean|count|voxels|sigma|min|max|med|mode?|sum)_")
+_NO_REGION = re.compile(
+    r"""(time(point|stamp)?|frame|vol(ume)?|tr|scan|onset)(s|secs?|seconds|ms|index|idx|id|no|nr|num(ber)?)?
+    | index | seconds | (sub|subj|subject|participant|ses|session|run|site)(id)? | group | diagnosis | age | sex
+    | fd | framewisedisplacement | (std)?dvars | globalsignal | (trans|rot)[xyz]""",
+    re.VERBOSE,
+)
+_CENSORING = re.compile(r"censor(ed|ing)?|scrub(bed|bing)?|outliers?|tmask")
 
 
 def read_series(
@@ -91,7 +99,25 @@ def _read(path: Path) -> Grid:
         for prefix in ("Mean_", "NZMean_"):
             if means := [column for column, name in enumerate(names) if name.startswith(prefix)]:
                 return Grid(grid.values[:, means], [names[column] for column in means])
-    return grid
+    return _only_regions(path, grid) if names else grid
+
+
+def _only_regions(path: Path, grid: Grid) -> Grid:
+    """Drop the columns whose heading says that they hold a clock, a fact about the person, motion or flags."""
+    names = grid.column_names or []
+    headings = [re.sub(r"[\W_]", "", name.lower()) for name in names]
+    is_region = [not (_NO_REGION.fullmatch(heading) or _CENSORING.fullmatch(heading)) for heading in headings]
+    if all(is_region):
+        return grid
+    signals = grid.values[:, is_region]
+    for name, heading, flags in zip(names, headings, grid.values.T, strict=True):
+        # Some tools write 1 for a frame to keep, and others for one to drop.
+        if _CENSORING.fullmatch(heading) and len(np.unique(flags[kept_frames(blank_censored(signals))])) > 1:
+            raise InputError(
+                f"{path}: column '{name}' flags frames, but does not say which of its values means censored. "
+                "Write n/a or 0 for every region in the frames to leave out, or delete the column to keep them all."
+            )
+    return grid._replace(values=signals, column_names=list(compress(names, is_region)))
 
 
 def _shown_layout(grid: Grid, regions: int | None = None) -> str | None:

@@ -10,12 +10,11 @@ from fbnapp.arrays import Series
 from fbnapp.cells import as_number
 from fbnapp.errors import InputError
 from fbnapp.inputs.atlases import Atlas, aal
+from fbnapp.regions import LEAST_SHARE_OF_ATLAS, is_whole_schaefer, without_outdated_parts
 
 # How many, the first and the last of AAL's original codes, which rise in the atlas's order.
 _AAL_CODES = (116, 2001, 9170)
 _AFNI_PREFIX = re.compile(r"^(NZ)?Mean_(?=\d+$)")
-_LEAST_SHARE = 0.75
-"""A table with a smaller share of an atlas's regions is more likely of another atlas."""
 
 
 class NamedSeries(NamedTuple):
@@ -33,7 +32,8 @@ def name_regions(path: Path, series: Series, labels: list[str] | None, atlas: At
     counted = list(range(1, count + 1))
     numbers = _numbers(labels) if labels else counted
     if numbers is None:
-        return NamedSeries(series, list(labels or ()))
+        own = list(labels or ())
+        return NamedSeries(series, without_outdated_parts(own) if is_whole_schaefer(own) else own)
     from_afni = labels is not None and (path.suffix == ".netts" or any(map(_AFNI_PREFIX.match, labels)))
     if min(numbers) == 0 and not from_afni:  # in an atlas 0 is the background, so this is a count from 0
         numbers = [number + 1 for number in numbers]
@@ -47,7 +47,7 @@ def name_regions(path: Path, series: Series, labels: list[str] | None, atlas: At
         return NamedSeries(series, [names[rank] for rank in np.argsort(np.argsort(numbers))])
 
     column_of = {region.index: column for column, region in enumerate(atlas.regions)}
-    if not (numbered and set(numbers) <= column_of.keys() and count >= _LEAST_SHARE * len(names)):
+    if not (numbered and set(numbers) <= column_of.keys() and count >= LEAST_SHARE_OF_ATLAS * len(names)):
         raise InputError(f"{path}: it has {count} regions, but atlas {atlas.name} has {len(names)}.")
     whole = np.full((len(series), len(names)), np.nan)  # the tool left out the regions that had no voxels
     whole[:, [column_of[number] for number in numbers]] = series

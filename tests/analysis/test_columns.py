@@ -11,6 +11,7 @@ from fbnapp.errors import InputError
 MARKS = (
     *(".", ".a", "._", "#NULL!", "#N/A", "#DIV/0!", "#VALUE!", "<NA>", "NaT", "N.A.", "NA_real_"),
     *("missing", "Unknown", "not reported", "Unknown / Not Reported", "-9999"),
+    *("#WERT!", "#NOM?", "Err:502"),
 )
 
 
@@ -42,6 +43,8 @@ def test_an_age_is_a_number_of_years(text, years):
     ("name", "cells", "unit", "numbers"),
     [
         ("age", [18, 24, "3 years"], "month", [1.5, 2, 3]),
+        ("age", [18, 24], "Age in months", [1.5, 2]),
+        ("age", ["20s", "30's", 41], None, [25, 35, 41]),
         ("interview_age", [120, 999, 900], None, [10, 83.25, 75]),
         ("Age", ["22-25", "26-30", "36+"], None, [23.5, 28, 36]),
         ("mean_fd", ["0.2 mm", 0.1, -1], None, [0.2, 0.1, None]),
@@ -119,3 +122,9 @@ def test_a_data_frame_is_cleaned_as_a_file_is_and_comes_back():
             "smokes": ["True", "False", None],
             "note": ["a b", None, None],
         }
+
+
+@pytest.mark.parametrize("groups", [["<18", ">=18"], ["under 65", "65+"], ["<12", "12", ">12"]])
+@pytest.mark.parametrize("name", ["age", "education"])
+def test_groups_that_meet_at_a_bound_stay_apart(name, groups):
+    assert read(name, groups) == groups

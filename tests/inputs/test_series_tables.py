@@ -220,3 +220,29 @@ def test_any_text_gives_a_series_or_a_message(path, pieces, layout):
     else:
         named = names is None or len(names) == series.shape[1]
     assert named
+
+
+@pytest.mark.parametrize("place", [0, 2, 5])
+@pytest.mark.parametrize("name", ["Time (s)", "frame_index", "framewise_displacement", "global_signal", "SubjectID"])
+def test_a_column_that_is_no_region_is_skipped_and_hides_no_censoring(path, name, place):
+    censored = np.arange(9)[:, None] == 4
+    table = TABLE * ~censored
+    table.insert(place, name, np.round(np.arange(9) * 0.7333, 2))
+    table.to_csv(path, index=False)
+    series, names = read_series(path, None, None, None)
+    assert names == NAMES
+    np.testing.assert_array_equal(series, np.where(censored, np.nan, SERIES))
+
+
+@pytest.mark.parametrize("flag", [0, 1])
+def test_a_column_of_flags_is_refused_until_its_frames_are_blank(path, flag):
+    censored = np.arange(9) == 4
+    table = TABLE.assign(censor=np.where(censored, flag, 1 - flag))
+    table.to_csv(path, index=False)
+    with pytest.raises(InputError, match="Write n/a or 0 for every region"):
+        read_series(path, None, None, None)
+    for blank in (0, np.nan):
+        table.loc[censored, NAMES] = blank
+        table.to_csv(path, index=False, na_rep="n/a")
+        series, _ = read_series(path, None, None, None)
+        np.testing.assert_array_equal(series, np.where(censored[:, None], np.nan, SERIES))

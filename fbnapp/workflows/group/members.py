@@ -93,6 +93,8 @@ def choose_members(
     """
     table = _read_table(settings, sessions, unusable, need_labels)
     roles = find_roles(table, settings.labels, need_labels)
+    if roles.label:
+        table = table.keeping(roles.label, filter(None, (*settings.labels.classes, settings.labels.positive_class)))
     everyone = {*sessions, *unusable, *table.rows, *subjects_in(settings.bids_dir)}
     wanted = {label if label in everyone else label_from(label) for label in settings.selection.participant_label}
     if unknown := sorted(wanted - everyone):

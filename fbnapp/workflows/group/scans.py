@@ -28,11 +28,10 @@ from fbnapp.inputs.plain_tables import label_from
 from fbnapp.inputs.runs import grouped
 from fbnapp.inputs.selection import Filter
 from fbnapp.limits import check_limit
-from fbnapp.regions import Region, named_region
+from fbnapp.regions import Region, all_region_numbers, named_region
 from fbnapp.workflows.group.sources import find_input, refuse_changed_input
 
 logger = logging.getLogger(__name__)
-_LEAST_SHARE_OF_REGIONS = 0.75
 
 
 @dataclass(frozen=True)
@@ -114,7 +113,8 @@ def common_regions(
     records = [scan.record for own in scans.values() for scan in own]
     headers = [read_region_names(output_dir, record) for record in records]
     usual = Counter(headers).most_common(1)[0][0]
-    numbers = _numbered_regions(records, set(headers))
+    by_the_atlas = any(run.numbered_regions for record in records for run in record.runs)
+    numbers = all_region_numbers(set(headers)) if by_the_atlas else []
     absent: dict[str, set[str]] = {}
     odd = []
     for record, names in zip(records, headers, strict=True):
@@ -129,16 +129,6 @@ def common_regions(
         )
     described = {region.name: region for region in read_atlas(output_dir, atlas)}
     return [described.get(name) or named_region(index, name) for index, name in enumerate(numbers or usual, 1)], absent
-
-
-def _numbered_regions(records: list[ScanRecord], headers: set[tuple[str, ...]]) -> list[str]:
-    """Return all the regions, if the tables differ because their tool leaves out the numbers of empty ones."""
-    names = set().union(*headers)
-    by_the_atlas = any(run.numbered_regions for record in records for run in record.runs)
-    one_atlas = min(map(len, headers)) >= _LEAST_SHARE_OF_REGIONS * len(names)
-    if len(headers) > 1 and by_the_atlas and one_atlas and all(name.isdecimal() for name in names):
-        return sorted(names, key=int)
-    return []
 
 
 def _without_orphans(scans: list[StoredScan], root: Path) -> tuple[list[StoredScan], dict[str, str]]:

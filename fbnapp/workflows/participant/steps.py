@@ -1,8 +1,9 @@
 """What each node of the participant workflow does."""
 
-import logging
 import re
 from dataclasses import dataclass, field, replace
+
+import numpy as np
 
 from fbnapp.arrays import Network
 from fbnapp.derivatives.description import describe_atlas
@@ -16,15 +17,14 @@ from fbnapp.inputs.atlases import aal
 from fbnapp.inputs.runs import Run
 from fbnapp.networks import VIEWS
 from fbnapp.networks.fusion import NoComponentError
-from fbnapp.regions import Region, named_region
+from fbnapp.regions import Region, all_region_numbers, named_region
 from fbnapp.workflows.participant import currency
+from fbnapp.workflows.participant.failures import unusable_run
 from fbnapp.workflows.participant.from_images import signals_from_image
 from fbnapp.workflows.participant.from_tables import signals_from_table
 from fbnapp.workflows.participant.jobs import ScanJob
-from fbnapp.workflows.participant.quality import ExclusionError
 from fbnapp.workflows.scan_networks import ScanNetworks, common_tr
 
-logger = logging.getLogger(__name__)
 ByAtlas = dict[str, RunSignals]
 
 
@@ -46,13 +46,8 @@ def extract(run: Run, jobs: list[ScanJob]) -> ByAtlas:
             results = signals_from_image(run, record, [j.atlas for j in jobs if j.atlas], jobs[0].provenance.signals)
         else:
             results = [signals_from_table(run, record, jobs[0])]
-    except ExclusionError as rule:
-        results = [RunSignals(replace(record, status="excluded", reason=f"{run.source.name}: {rule}."))] * len(jobs)
     except Exception as error:  # whatever is wrong with this run, the scan's others still count
-        logger.debug("%s failed", run.source.name, exc_info=True)
-        reason = str(error) if isinstance(error, InputError) else f"{run.source}: {error!r}."
-        reason = reason.replace(f"{jobs[0].root}/", "")
-        results = [RunSignals(replace(record, status="failed", reason=reason))] * len(jobs)
+        results = [unusable_run(run, record, error)] * len(jobs)
     return {job.provenance.atlas: result for job, result in zip(jobs, results, strict=True)}
 
 
@@ -117,6 +112,9 @@ def _scan(job: ScanJob, extracted: tuple[ByAtlas, ...]) -> ScanNetworks:
 def _aligned_runs(job: ScanJob, extracted: tuple[ByAtlas, ...]) -> list[RunSignals]:
     """Put every run's regions in the order of the first usable run's."""
     runs = [by_atlas[job.provenance.atlas] for by_atlas in extracted]
+    if any(run.record.numbered_regions for run in runs):
+        numbers = all_region_numbers([run.regions for run in runs if run.regions])
+        runs = [_with_empty_regions(run, numbers) for run in runs]
     regions = next((run.regions for run in runs if run.regions), [])
 
     def aligned(run: RunSignals) -> RunSignals:
@@ -129,6 +127,21 @@ def _aligned_runs(job: ScanJob, extracted: tuple[ByAtlas, ...]) -> list[RunSigna
         return replace(run, series=run.series[:, order], regions=regions, coverage=run.coverage[order])
 
     return [aligned(run) for run in runs]
+
+
+def _with_empty_regions(run: RunSignals, regions: list[str]) -> RunSignals:
+    """Add as missing those of the regions for which a usable run has no column."""
+    added = [name for name in regions if name not in run.regions]
+    if not (run.regions and added):
+        return run
+    order = [[*run.regions, *added].index(name) for name in regions]
+    return replace(
+        run,
+        record=replace(run.record, missing_regions=[*run.record.missing_regions, *added]),
+        series=np.pad(run.series, ((0, 0), (0, len(added))), constant_values=np.nan)[:, order],
+        regions=regions,
+        coverage=np.pad(run.coverage, (0, len(added)))[order],
+    )
 
 
 def _describe(job: ScanJob, names: list[str]) -> list[Region]:

@@ -226,3 +226,11 @@ def test_a_model_of_the_first_release_gets_its_columns_as_they_were(twelve, tmp_
     assert new == [[0, 1, 1, 10], [0, 1, 0, 11], [1, 0, 0, 12]]
     with pytest.raises(InputError, match="'sex' is coded differently from the model's sex=1 and sex=2"):
         first_rows(["sex=1", "sex=2"], as_written=False)
+
+
+@pytest.mark.parametrize("classes", [("1", "99"), ("control", "unknown")])
+def test_a_class_that_looks_missing_is_kept_when_it_is_named(tmp_path, classes):
+    lab = Lab(tmp_path)
+    lab.people["diagnosis"] = classes * 4
+    lab.add().participants().group("--positive-class", classes[1])
+    assert read_tsv(lab.out / "group/main/participants.tsv", dtype=str)["label"].tolist() == list(classes * 4)

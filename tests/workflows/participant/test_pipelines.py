@@ -163,3 +163,22 @@ def test_a_value_that_matches_nothing_is_named(data, out, run):
     assert "No run has" not in run("--session-label", "before", "after")
     (path := out.parent / "filter.json").write_text(json.dumps({"bold": {"task": ["rest", "nback"]}}))
     assert "No run has task 'nback', only rest." in run("--bids-filter-file", path)
+
+
+def test_each_run_may_lack_other_region_numbers(data, out, run):
+    for number, present in ((1, [1, 3, 4, 5, 6]), (2, [1, 2, 3, 4, 6])):
+        save(data / f"01_run-{number}_000.netts", np.column_stack([present, FIRST.T[np.array(present) - 1]]))
+    run()
+    (record,) = read_records(out, "01")
+    assert [each.missing_regions for each in record.usable_runs] == [["2"], ["5"]]
+    assert list(stored(out, "run-1")) == list("123456")
+    np.testing.assert_allclose(stored(out, "run-1"), np.where(np.arange(6) == 1, np.nan, FIRST), rtol=1e-6)
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_outdated_names_in_a_header_are_shortened_if_their_order_is_the_atlas_s(data, out, run, step):
+    areas = {"LH_Vis": 90, "LH_Default_Temp": 6, "LH_Default_PCC": 4}
+    names = [f"{area}_{number + 1}" for area, count in areas.items() for number in range(count)][::step]
+    save_tsv(data / "01.tsv", pd.DataFrame(np.random.default_rng(0).normal(size=(70, 100)), columns=names))
+    run()
+    assert list(stored(out))[90:] == ([f"LH_Default_{n}" for n in range(1, 11)] if step == 1 else names[90:])
