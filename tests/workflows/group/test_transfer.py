@@ -1,15 +1,23 @@
 import json
 import pickle
 import shutil
+from dataclasses import make_dataclass, replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
+from fbnapp.config import Networks, Signals
+from fbnapp.derivatives.records import Provenance
+from fbnapp.errors import InputError
 from fbnapp.learning.catalog import DEFAULT_MODELS
+from fbnapp.regions import named_region
+from fbnapp.workflows.group.transfer import matched_cohort
 from tests.support import fbnapp, read_tsv, simulated_study
 
 QUICK = "--n-permutations", 0
+Scans = make_dataclass("Scans", ["regions", "provenance"])
 
 
 @pytest.mark.parametrize(
@@ -120,3 +128,15 @@ def test_what_format_version_1_stored_still_opens(tmp_path):
         )
         then, now = (read_tsv(output / "group" / name / "predictions.tsv") for name in (f"applied-{model}", "now"))
         np.testing.assert_allclose(now["score"], then["score"], atol=1e-5)
+
+
+@pytest.mark.parametrize("old_name", ["{from_0}", "Mean_{from_1}", "R{from_1}_hash-0a"])
+def test_a_model_knows_its_regions_under_the_names_that_the_first_release_misread(old_name):
+    names = [old_name.format(from_0=number, from_1=number + 1) for number in (2, 0, 1)]
+    today = Provenance("Toy", None, False, Signals(), Networks())
+    trained = SimpleNamespace(regions=names, provenance=replace(today, method_version=1))
+    cohort = Scans([named_region(number, f"R{number}") for number in (1, 2, 3)], today)
+    assert [region.name for region in matched_cohort(cohort, trained, Path("model")).regions] == ["R3", "R1", "R2"]
+    trained.provenance = today
+    with pytest.raises(InputError, match="in one atlas only"):
+        matched_cohort(cohort, trained, Path("model"))
