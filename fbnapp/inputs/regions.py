@@ -54,11 +54,20 @@ def _indices(path: Path, table: _Table, values: list[int]) -> list[int]:
     stated = [_whole_number(cell) or 0 for cell in table.indices or []]
     if stated and _fits(stated, table.names, values):
         return stated
-    for column in table.others:
-        numbers = [number for cell in column if (number := _whole_number(cell)) is not None]
-        if len(set(numbers)) == len(table.names) and _fits(numbers, table.names, values):
+    columns = [[number for cell in cells if (number := _whole_number(cell)) is not None] for cells in table.others]
+    columns = [numbers for numbers in columns if len(set(numbers)) == len(table.names)]
+    for numbers in columns:
+        if _fits(numbers, table.names, values):
+            raised = [index + 1 for index in stated]
+            if 0 in stated and raised != numbers and set(values) <= set(raised):
+                raise InputError(
+                    f"{path}: its index counts from 0, and another column numbers the regions differently. "
+                    "Keep only the names and the image's values, and head them 'name' and 'index'."
+                )
             return numbers
     if table.indices is None:
+        if columns and sorted(number + 1 for number in columns[0]) == values:  # pandas gives its index no heading
+            return _counted_from_one(path, columns[0], table.names, values)
         return _in_order(path, table.names, values)
     return _counted_from_one(path, stated, table.names, values)
 

@@ -18,6 +18,7 @@ Line = dict[str, str]
 
 _LONGEST_TITLE = 30
 _DELIMITERS = "\t,;|"
+_QUOTED_NAMES = re.compile(r'"[^"]*"( "[^"]*")+')
 _ROW_NUMBER = re.compile(r"0|[1-9]\d{0,3}")
 _COMMENT = re.compile(r"#(?![A-Z/0]+[!?]?$)")  # "#N/A" is no comment
 
@@ -44,14 +45,20 @@ def _read_delimited(path: Path, id_names: Collection[str]) -> Sheet | None:
     """The header is the first line that names an ID column, which shows the delimiter."""
     lines = io.StringIO(read_text(path)).readlines()
     for start, line in enumerate(lines[:_LONGEST_TITLE]):
-        headers = {mark: split_rows(path, line, mark)[0] for mark in _DELIMITERS}
+        headers = {mark: split_rows(path, line, mark)[0] for mark in _delimiters(line)}
         if marks := [mark for mark, cells in headers.items() if _id_position(cells, id_names) is not None]:
             mark = max(marks, key=lambda mark: len(headers[mark]))
             header, *body = split_rows(path, "".join(lines[start:]), mark)
             if _has_row_names(header, body, _id_position(header, id_names)):
                 header = ["", *header]
             return _as_sheet(path, "", header, body, start + 2)
-    return _find_sheet(path, "", [split_rows(path, "".join(lines), mark) for mark in _DELIMITERS], id_names)
+    grids = [split_rows(path, "".join(lines), mark) for mark in _delimiters(lines[0] if lines else "")]
+    return _find_sheet(path, "", grids, id_names)
+
+
+def _delimiters(header: str) -> str:
+    """Spaces part the columns only between quoted names, as R's ``write.table`` leaves them by default."""
+    return " " if _QUOTED_NAMES.fullmatch(header.strip()) else _DELIMITERS
 
 
 def _find_sheet(path: Path, title: str, grids: list[Grid], id_names: Collection[str]) -> Sheet | None:

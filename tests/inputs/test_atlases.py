@@ -11,6 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fbnapp.cli import fetch
+from fbnapp.derivatives.records import METHOD_VERSION
 from fbnapp.errors import InputError, UsageError
 from fbnapp.inputs.atlases import ADULT_MNI, aal, load_atlases
 from fbnapp.inputs.images import Volumes, read_labels
@@ -237,6 +238,8 @@ def test_a_model_with_outdated_schaefer_names_gives_the_same_scores(tmp_path):
     for study, names, seed in (("trained", outdated, 0), ("outdated", outdated, 1), ("shortened", shortened, 1)):
         simulated_study(tmp_path / study, count=12, seed=seed, regions=names)
         fbnapp(tmp_path / study, tmp_path / f"{study}_out", "participant")
+    for record in (tmp_path / "trained_out").glob("sub-*/**/*.json"):  # as the first release left them
+        record.write_text(record.read_text().replace(f'"method_version": {METHOD_VERSION}', '"method_version": 1'))
     quick = ("--models", "multiview", "--cv-folds", 2, "--cv-repeats", 1, "--n-permutations", 0)
     fbnapp(tmp_path / "trained", tmp_path / "trained_out", "group", *quick)
     model = tmp_path / "trained_out/group/main/models/multiview"
@@ -359,3 +362,16 @@ def test_real_atlases_are_named_and_lie_in_a_real_brain_mask(real_data, tmp_path
 def test_xcpd_s_label_table_gives_names_and_networks(real_data):
     regions = read_regions(next((real_data / "atlases").glob("atlas-*_dseg.tsv")), list(range(1, 201)))
     assert (len(regions), regions[0].name, regions[0].network) == (200, "LH_Vis_1", "Vis")
+
+
+def test_a_sorted_data_frame_keeps_its_count_from_0(tmp_path):
+    (path := tmp_path / "names.csv").write_text(",name\n2,Amygdala\n0,Insula\n1,Putamen\n")
+    assert [region.name for region in read_regions(path, [1, 2, 3])] == ["Insula", "Putamen", "Amygdala"]
+
+
+def test_two_numberings_that_disagree_are_refused(tmp_path):
+    (path := tmp_path / "names.csv").write_text("index,name,rank\n0,Insula,3\n1,Putamen,1\n2,Amygdala,2\n")
+    with pytest.raises(InputError, match="Keep only the names and the image's values"):
+        read_regions(path, [1, 2, 3])
+    path.write_text("name,index\nInsula,1\nPutamen,2\nAmygdala,3\n")
+    assert [region.name for region in read_regions(path, [1, 2, 3])] == ["Insula", "Putamen", "Amygdala"]

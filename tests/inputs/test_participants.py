@@ -249,3 +249,17 @@ def test_a_row_for_each_session(path):
     assert of("1", "2").numbers("age", ["001"]) == [21]
     with pytest.raises(InputError, match="sub-001 is listed with '20' and '22' in column 'age'"):
         of().numbers("age", ["001"])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '"id" "dx" "age"\n"1" "sub-02" "mild AD" 71\n"2" "sub-01" "control" NA\n',
+        '"dx" "age"\n"sub-02" "mild AD" 71\n"sub-01" "control" NA\n',
+    ],
+)
+def test_r_s_default_of_spaces_between_quoted_cells(tmp_path, text):
+    (path := tmp_path / "people.txt").write_text(text)
+    people = read_table([path], ["01", "02"])
+    assert people.values("dx", ["01", "02"]) == ["control", "mild AD"]
+    assert people.numbers("age", ["01", "02"]) == [None, 71]
