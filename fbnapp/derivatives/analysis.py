@@ -73,6 +73,8 @@ class Facts:
     """The harmonisation of each model that had one. Format 1 did not record it."""
     dropped_regions: list[str] = field(default_factory=list)
     """Those that the primary model left out for everyone."""
+    scans: list[str] = field(default_factory=list)
+    """The name of each scan that went in. Format 1 did not record them."""
     notes: list[str] = field(default_factory=list)
     transfer: dict[str, Any] | None = None
     """For a saved model: where it came from, and how far the new features lie from its own."""

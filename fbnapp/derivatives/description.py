@@ -60,6 +60,8 @@ def describe_atlas(output_dir: Path, name: str, regions: Sequence[Region], *, up
     table = atlas_table(output_dir, name)
     stored = _stored_names(table)
     if stored and not overwrite and (not update or stored == {region.index: region.name for region in regions}):
+        if update and not _count_path(table).exists():
+            _write_count(table, regions)
         return
     terms = "See the atlas's own distribution for its terms and citation."
     sidecars = {"description": {"Name": name, "License": terms}, "dseg": _REGION_SIDECAR}
@@ -71,6 +73,7 @@ def describe_atlas(output_dir: Path, name: str, regions: Sequence[Region], *, up
         for suffix, content in sidecars.items():
             if not (path := output_dir / f"atlas-{name}_{suffix}.json").exists():
                 write_json(path, content)
+        _write_count(table, regions)
         write_rows(table, map(asdict, regions), REGION_COLUMNS)
 
 
@@ -83,16 +86,32 @@ def read_atlas(output_dir: Path, name: str) -> list[Region]:
     """Read back an atlas's regions."""
     path = atlas_table(output_dir, name)
     try:
-        return read_region_table(path)
+        return _read_whole_table(path)
     except _UNREADABLE as error:
         raise InputError(f"{path}: this file is missing or damaged. Rerun the participant level.") from error
 
 
 def _stored_names(table: Path) -> dict[int, str]:
     try:
-        return {region.index: region.name for region in read_region_table(table)}
+        return {region.index: region.name for region in _read_whole_table(table)}
     except _UNREADABLE:
         return {}
+
+
+def _count_path(table: Path) -> Path:
+    """A count shows that the table was cut short. A digest would also forbid users to add to it. Format 1 has none."""
+    return table.with_name(f".{table.stem}.count")
+
+
+def _write_count(table: Path, regions: Sequence[Region]) -> None:
+    write(_count_path(table), f"{len(regions)}\n")
+
+
+def _read_whole_table(table: Path) -> list[Region]:
+    regions, count = read_region_table(table), _count_path(table)
+    if count.exists() and len(regions) < int(count.read_text()):
+        raise ValueError(f"{table} has lost rows")
+    return regions
 
 
 def read_region_table(path: Path) -> list[Region]:

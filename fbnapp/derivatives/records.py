@@ -110,6 +110,11 @@ class ScanRecord:
         entities = only(run.entities, OUTPUT) if run else self.entities
         return Names.of(output_dir, entities, self.provenance.atlas, format_1=self.format_version == 1)
 
+    def pictures(self, output_dir: Path) -> list[Path]:
+        """List the figures that the report may have made of this scan."""
+        of_runs = [path for run in self.usable_runs for path in self.names(output_dir, run).pictures]
+        return list(dict.fromkeys([*of_runs, *self.names(output_dir).pictures]))
+
     def source_states(self, root: Path, *, quickly: bool = False) -> dict[str, State]:
         """Say what has become of each usable run's image or table."""
         sources = [run.source for run in self.usable_runs]

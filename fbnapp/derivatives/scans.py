@@ -10,6 +10,7 @@ import numpy as np
 
 from fbnapp.arrays import Array, Network, Series
 from fbnapp.config import Networks
+from fbnapp.derivatives.edits import set_aside_edits
 from fbnapp.derivatives.layout import FUSED, Names, atlas_table, coactivity_stat, participant_report
 from fbnapp.derivatives.records import RunRecord, ScanRecord, read_record
 from fbnapp.derivatives.storage import PARTIAL, digest, set_aside, write_arrays, write_json, writing
@@ -37,6 +38,7 @@ def write_scan(output_dir: Path, record: ScanRecord, runs: list[RunSignals], net
     names, settings = record.names(output_dir), record.provenance.settings()
     abandoned = [path for folder in (names.folder, names.figures) for path in folder.glob(f".*{PARTIAL}")]
     old_name = Names.of(output_dir, record.entities, record.provenance.atlas, format_1=True).record
+    set_aside_edited_report(output_dir, [record])
     _remove([names.record, old_name, participant_report(output_dir, record.entities["subject"]), *abandoned])
 
     usable = [run for run in runs if run.record.status == "done"]
@@ -64,8 +66,21 @@ def remove_scan(output_dir: Path, record: ScanRecord, *, keep_edited: bool) -> N
     for path in paths:
         if keep_edited and path.is_file() and _was_edited(output_dir, record, path):
             set_aside(output_dir, path)
-    pictures = [path for run in record.usable_runs for path in record.names(output_dir, run).pictures]
-    _remove([*paths, *pictures, *names.pictures, names.record])
+    if keep_edited:
+        set_aside_edited_report(output_dir, [record])
+    report = participant_report(output_dir, record.entities["subject"])
+    _remove([*paths, *record.pictures(output_dir), report, names.record])
+
+
+def report_files(output_dir: Path, records: list[ScanRecord]) -> list[Path]:
+    """List one participant's report, and the figures that it may have of these scans."""
+    pictures = [path for record in records for path in record.pictures(output_dir)]
+    return [participant_report(output_dir, records[0].entities["subject"]), *pictures]
+
+
+def set_aside_edited_report(output_dir: Path, records: list[ScanRecord]) -> None:
+    """Save what a user has changed in those files. The caller holds the participant's lock."""
+    set_aside_edits(output_dir, records[0].names(output_dir).figures, report_files(output_dir, records))
 
 
 def is_intact(output_dir: Path, record: ScanRecord) -> bool:

@@ -9,8 +9,9 @@ from matplotlib.figure import Figure
 
 from fbnapp.arrays import Array, Series
 from fbnapp.derivatives import layout
+from fbnapp.derivatives.edits import note_as_written
 from fbnapp.derivatives.records import RunRecord, ScanRecord, read_records
-from fbnapp.derivatives.scans import read_network, read_series
+from fbnapp.derivatives.scans import read_network, read_series, report_files, set_aside_edited_report
 from fbnapp.derivatives.tables import read_numbers
 from fbnapp.errors import listing
 from fbnapp.networks import VIEWS
@@ -35,7 +36,9 @@ def write_participant_report(output_dir: Path, subject: str) -> None:
         ]
         sections = [Section("Runs", [_run_table(records)]), *scans, Section("Methods", [Text(text.split("\n\n"))])]
         figures = records[0].names(output_dir).figures
+        set_aside_edited_report(output_dir, records)
         write_page(layout.participant_report(output_dir, subject), f"sub-{subject}", sections, figures)
+    note_as_written(figures, filter(Path.exists, report_files(output_dir, records)))
 
 
 def _title(record: ScanRecord) -> str:

@@ -109,8 +109,9 @@ def test_a_series_that_was_replaced_since_its_record_was_read_is_refused(study):
         read_series(study.out, record, record.runs[0])
 
 
-def test_a_lost_table_of_regions_costs_one_scan(study):
-    (study.out / "atlas-Toy_dseg.tsv").unlink()
+@pytest.mark.parametrize("damage", [Path.unlink, cut_short])
+def test_a_lost_table_of_regions_costs_one_scan(study, damage):
+    damage(study.out / "atlas-Toy_dseg.tsv")
     assert "Rerun the participant level" in study.group(expect=1)
     assert f"{PEOPLE - 1} already done, 1 done" in study.participant()
     study.group()
@@ -126,6 +127,52 @@ def test_copied_input_costs_nothing_and_changed_input_is_redone(study):
     assert f"Runs: {PEOPLE - 1} already done, 1 done." in study.participant()
     study.group()
     assert study.left_out() == {}
+
+
+def test_the_changed_input_of_someone_who_is_excluded_stops_nothing(study):
+    swap_two_frames(study.source("003"))
+    study.group("--exclude", "participant_id=sub-003")
+    assert list(study.left_out()) == ["sub-003"]
+
+
+@pytest.mark.parametrize(("old", "new"), [("sub-0", "sub-B"), ("task-rest", "task-restB")])
+def test_another_study_under_other_names_does_not_replace_the_analysis(study, old, new):
+    study.group()
+    before = contents(study.out / "group")
+    shutil.rmtree(study.data)
+    simulated_study(study.data, 8, seed=1)
+    for path in sorted(study.data.rglob("sub-*"), reverse=True):
+        path.rename(path.with_name(path.name.replace(old, new)))
+    table = study.data / "participants.tsv"
+    table.write_text(table.read_text().replace(old, new))
+    study.participant()
+    assert "the analysis of another study" in study.group(expect=1)
+    assert contents(study.out / "group") == before
+    assert "8 participants are included" in study.group("--analysis-name", "second")
+
+
+@pytest.mark.parametrize("with_manifests", [True, False], ids=["today's", "format 1"])
+def test_edited_reports_and_citations_are_kept(study, with_manifests):
+    def run(*options):
+        fbnapp(study.data, study.out, "participant", "--participant-label", "001", *options, reports=True)
+
+    def edit(path, text):
+        path.write_text(text)
+        os.utime(path, (path.stat().st_mtime + 3600,) * 2)
+
+    run()
+    figure = next(study.out.glob("sub-001/figures/*carpet*.svg"))
+    edit(figure, "first")
+    run("--reports-only")
+    for path in (figure, study.out / "sub-001.html", study.out / "logs/CITATION.md"):
+        edit(path, path.suffix)
+    if not with_manifests:
+        for manifest in study.out.rglob(".written.json"):
+            manifest.unlink()
+    swap_two_frames(study.source())
+    run()
+    assert sorted(path.read_text() for path in study.out.glob("logs/replaced/*")) == [".html", ".md", ".svg", "first"]
+    assert "<svg" in figure.read_text()
 
 
 def test_a_scan_s_fingerprint_follows_its_results_alone(study):

@@ -14,6 +14,7 @@ from fbnapp.derivatives.tables import Rows
 from fbnapp.regions import Region
 from fbnapp.workflows.group.members import Members, choose_members
 from fbnapp.workflows.group.scans import StoredScan, choose_scans, common_regions
+from fbnapp.workflows.group.sources import refuse_changed_input
 from fbnapp.workflows.scan_networks import common_tr
 
 logger = logging.getLogger(__name__)
@@ -99,6 +100,8 @@ def assemble_cohort(settings: Settings, covariates: Sequence[str], need_labels: 
     sessions = {s: [session for scan in own if (session := scan["session"])] for s, own in study.scans.items()}
     members = choose_members(settings, sessions, study.unusable, covariates, need_labels)
     scans = {subject: study.scans[subject] for subject in members.subjects}
+    if study.input_dir:
+        refuse_changed_input(study.input_dir, [scan.record for own in scans.values() for scan in own])
     regions, absent = common_regions(settings.output_dir, scans, study.provenance.atlas)
     logger.info(
         "%d participants are included and %d left out; atlas %s",

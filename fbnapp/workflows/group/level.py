@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+from contextlib import suppress
 from pathlib import Path
 
 from fbnapp.config import Settings
@@ -23,6 +24,7 @@ from fbnapp.derivatives.records import METHOD_VERSION, differing_settings
 from fbnapp.derivatives.saved_models import load_model
 from fbnapp.derivatives.storage import locked
 from fbnapp.errors import InputError, UsageError, listing
+from fbnapp.inputs.entities import stem
 from fbnapp.inputs.files import read_json
 from fbnapp.learning.catalog import PRIMARY_MODEL
 from fbnapp.reports.methods import software_versions
@@ -103,7 +105,7 @@ def _analyse(folder: Path, settings: Settings) -> None:
         design, classes = checked_design(cohort, settings)
         brain_models = [name for name in chosen.models if name != "covariates"] or chosen.models
         facts = _facts(settings, cohort, classes, PRIMARY_MODEL if PRIMARY_MODEL in brain_models else brain_models[0])
-    if not execution.overwrite and _is_current(folder, facts):
+    if not execution.overwrite and _is_current(folder, facts, cohort):
         logger.info("The analysis in %s is up to date", folder)
         return
 
@@ -161,12 +163,13 @@ def _facts(settings: Settings, cohort: Cohort, classes: list[str], primary: str)
         software_versions(),
         readings=cohort.readings(),
         harmonised={},
+        scans=[stem(scan.record.entities) for own in cohort.scans for scan in own],
         notes=notes,
     )
 
 
-def _is_current(folder: Path, facts: Facts) -> bool:
-    """Whether the stored analysis is this one. One with other settings is never replaced unasked."""
+def _is_current(folder: Path, facts: Facts, cohort: Cohort) -> bool:
+    """Whether the stored analysis is this one. One of other settings or another study is never replaced unasked."""
     if not (folder / "analysis.json").exists():
         return False
     try:
@@ -179,5 +182,19 @@ def _is_current(folder: Path, facts: Facts) -> bool:
             f"{folder}: it holds an analysis with other settings: {listing(differences)}. "
             "Use --overwrite to replace it, or another --analysis-name."
         )
+    _refuse_another_study(stored, facts, cohort)
     same = (stored.facts.inputs, stored.facts.versions["fbnapp"]) == (facts.inputs, facts.versions["fbnapp"])
     return same and not altered_files(folder) and all((folder / name).exists() for name in stored.files)
+
+
+def _refuse_another_study(stored: Analysis, facts: Facts, cohort: Cohort) -> None:
+    """A study may gain any number of people and lose a few. One that has lost most of its scans is another."""
+    then, now = set(stored.facts.scans), set(facts.scans)
+    if not then:  # format 1 names only the people
+        with suppress(InputError, OSError, ValueError):  # a damaged table is made again
+            then, now = set(stored.included["participant_id"]), {f"sub-{subject}" for subject in cohort.subjects}
+    if len(lost := then - now) > len(then) / 2:
+        raise InputError(
+            f"{stored.folder}: it seems to hold the analysis of another study, since this one would lack "
+            f"{listing(sorted(lost), 3)}. Use --overwrite to replace it, or another --analysis-name."
+        )

@@ -29,7 +29,7 @@ from fbnapp.inputs.runs import grouped
 from fbnapp.inputs.selection import Filter
 from fbnapp.limits import check_limit
 from fbnapp.regions import Region, all_region_numbers, named_region
-from fbnapp.workflows.group.sources import find_input, refuse_changed_input
+from fbnapp.workflows.group.sources import find_input
 
 logger = logging.getLogger(__name__)
 
@@ -54,6 +54,8 @@ class StoredStudy:
     """Why each of the other participants with outputs has no scan."""
     provenance: Provenance
     task: str | None
+    input_dir: Path | None
+    """The folder that holds the scans' input, if it was given."""
 
 
 def choose_scans(settings: Settings) -> StoredStudy:
@@ -84,8 +86,6 @@ def choose_scans(settings: Settings) -> StoredStudy:
     root = find_input(settings, [r for own in records.values() for r in own if r.provenance.atlas == atlas])
     scans, orphaned = _without_orphans(scans, root) if root else (scans, {})
     task = _choose_task(scans, output)
-    if root:
-        refuse_changed_input(root, [scan.record for scan in scans if scan["task"] == task])
     by_subject = {
         str(g[0]["subject"]): g for g in grouped((s for s in scans if s["task"] == task), lambda s: s["subject"])
     }
@@ -103,7 +103,7 @@ def choose_scans(settings: Settings) -> StoredStudy:
         return " ".join(reasons) or ("no scan matches the selection" if records[subject] else "no finished results")
 
     unusable = {subject: orphaned.get(subject) or why(subject) for subject in subjects if subject not in by_subject}
-    return StoredStudy(by_subject, unusable, _common_provenance(by_subject, settings), task)
+    return StoredStudy(by_subject, unusable, _common_provenance(by_subject, settings), task, root)
 
 
 def common_regions(

@@ -15,7 +15,9 @@ import yaml
 from nipype.pipeline import plugins
 
 from fbnapp.config import Execution
-from fbnapp.derivatives.storage import write, write_problem, writing
+from fbnapp.derivatives.edits import note_as_written, set_aside_edits
+from fbnapp.derivatives.folders import file_digest
+from fbnapp.derivatives.storage import digest, locked, write, write_problem, writing
 from fbnapp.errors import InputError
 from fbnapp.inputs.files import read_text, reading
 from fbnapp.reports import citations
@@ -70,9 +72,16 @@ def run_with_plugin(
 
 def write_citations(jobs: list[ScanJob]) -> None:
     """Save the workflow's account of its methods."""
-    text, logs = init_participant_wf(jobs).visit_desc(), jobs[0].output_dir / "logs"
-    write(logs / "CITATION.md", citations.as_markdown(text))
-    write(logs / "CITATION.bib", citations.as_bibtex(text))
+    text, output_dir = init_participant_wf(jobs).visit_desc(), jobs[0].output_dir
+    logs = output_dir / "logs"
+    contents = {logs / "CITATION.md": citations.as_markdown(text), logs / "CITATION.bib": citations.as_bibtex(text)}
+    if all(file_digest(path) == digest(content.encode()) for path, content in contents.items()):
+        return  # so the many jobs of a cluster need not queue for the lock
+    with locked(output_dir, "citations"):
+        set_aside_edits(output_dir, logs, contents)
+        for path, content in contents.items():
+            write(path, content)
+        note_as_written(logs, contents)
 
 
 def _after_node(_node: Any, _status: str) -> None:
