@@ -10,6 +10,7 @@ from fbnapp.options import flag
 
 Rule = tuple[bool, list[str], str]
 """Whether it holds, the settings that are then idle, and why."""
+_REPORTS_ONLY = "--reports-only shows the stored results, whatever they were made with"
 
 
 def idle_options(settings: Settings) -> list[str]:
@@ -24,6 +25,7 @@ def idle_options(settings: Settings) -> list[str]:
 
 
 def _participant_rules(settings: Settings) -> Iterator[Rule]:
+    yield settings.execution.reports_only, [*vars(settings.signals), *vars(settings.networks)], _REPORTS_ONLY
     yield settings.signals.disable_bandpass_filter, ["lower_bpf", "upper_bpf"], "the filter is disabled"
     for view in VIEWS:
         yield view not in settings.networks.views, [Networks.setting_of(view)], f"{view} is not among --views"
@@ -32,6 +34,7 @@ def _participant_rules(settings: Settings) -> Iterator[Rule]:
 def _group_rules(settings: Settings) -> Iterator[Rule]:
     chosen = settings.evaluation
     of_training = [name for name in vars(chosen) if name not in ("apply_model", "analysis_name")]
+    yield settings.execution.reports_only, [*vars(settings.labels), *of_training, "apply_model"], _REPORTS_ONLY
     yield bool(chosen.apply_model), [*of_training, "baseline_columns", "random_seed"], "--apply-model trains nothing"
 
     specs = [MODELS[name] for name in chosen.models]

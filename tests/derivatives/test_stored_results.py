@@ -145,6 +145,7 @@ def test_another_study_under_other_names_does_not_replace_the_analysis(study, ol
         path.rename(path.with_name(path.name.replace(old, new)))
     table = study.data / "participants.tsv"
     table.write_text(table.read_text().replace(old, new))
+    assert "no longer holds the input" in study.group(expect=1)
     study.participant()
     assert "the analysis of another study" in study.group(expect=1)
     assert contents(study.out / "group") == before

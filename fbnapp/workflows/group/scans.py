@@ -142,8 +142,8 @@ def _without_orphans(scans: list[StoredScan], root: Path) -> tuple[list[StoredSc
     who = listing(f"sub-{subject}" for subject in reasons)
     if not kept:
         raise InputError(
-            f"{root}: it no longer holds the input of {who}. To analyse the stored results all the same, give as "
-            "BIDS_DIR a folder that holds only the participants table."
+            f"{root}: it no longer holds the input of {who}. Run the participant level on what it holds now. To "
+            "analyse the stored results all the same, give as BIDS_DIR a folder that holds only the participants table."
         )
     if reasons:
         logger.warning("Scans of %s are left out, since their input is no longer in %s", who, root)

@@ -1,5 +1,6 @@
 """Keep results whose input has gone or changed out of an analysis."""
 
+import glob
 from contextlib import suppress
 from pathlib import Path
 
@@ -11,7 +12,10 @@ from fbnapp.inputs.dataset import open_dataset
 
 
 def find_input(settings: Settings, records: list[ScanRecord]) -> Path | None:
-    """Return the folder that holds the records' input. There is none if only the participants table was kept."""
+    """Return the folder that holds the records' input. There is none if only the participants table was kept.
+
+    A dataset with such files under other names counts too, or its labels would be given to scans that it does not hold.
+    """
     sources = [run.source for record in records for run in record.usable_runs]
 
     def holds_any(folder: Path) -> bool:
@@ -20,9 +24,19 @@ def find_input(settings: Settings, records: list[ScanRecord]) -> Path | None:
     if holds_any(settings.bids_dir):
         return settings.bids_dir
     with suppress(InputError, OSError):
-        if holds_any(root := open_dataset(settings.bids_dir, (settings.output_dir,)).root):
+        root = open_dataset(settings.bids_dir, (settings.output_dir,)).root
+        if holds_any(root) or _holds_files_like(root, sources):
             return root
     return None
+
+
+def _holds_files_like(root: Path, sources: list[str]) -> bool:
+    """Compare the last entity and the suffix, as in ``desc-preproc_bold.nii.gz``, which raw images do not share."""
+    endings = {
+        "_".join(Path(source).name.split("_")[-2:]) for source in sources if source.startswith("sub-") and "/" in source
+    }
+    patterns = [f"{folder}/func/*_{glob.escape(ending)}" for folder in ("sub-*", "sub-*/ses-*") for ending in endings]
+    return any(any(root.glob(pattern)) for pattern in patterns)
 
 
 def refuse_changed_input(root: Path, records: list[ScanRecord]) -> None:

@@ -64,6 +64,10 @@ def test_overwrite_replaces_edits_but_not_other_files(lab):
     assert sorted(path.name for path in [*lab.main.glob("meth*"), *lab.main.glob("figures/*")]) == ["mine.svg"]
 
 
+def test_reports_only_says_that_it_applies_no_settings(lab):
+    assert "--n-permutations have no effect: --reports-only" in lab.group("--reports-only", reports=True)
+
+
 def test_an_edited_result_is_not_current(lab):
     path = lab.main / "participants.tsv"
     before = path.read_text()
