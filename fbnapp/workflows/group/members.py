@@ -109,7 +109,7 @@ def choose_members(
         elif subject not in table.rows and need_labels:
             left_out[subject] = "not in the participants table" + (" for this session" if sessions[subject] else "")
     for rule in settings.labels.exclude:
-        left_out = dict.fromkeys(_excluded_by(rule, table), f"left out by --exclude {rule}") | left_out
+        left_out = dict.fromkeys(_excluded_by(rule, table, everyone), f"left out by --exclude {rule}") | left_out
 
     def remaining() -> list[str]:
         return [subject for subject in sessions if subject not in left_out]
@@ -157,10 +157,10 @@ def _read_table(settings: Settings, sessions: Sessions, unusable: Collection[str
     return read_table(paths, [*sessions, *unusable], labels.id_column, labels.label_column, sessions, bids_dir)
 
 
-def _excluded_by(rule: str, table: People) -> list[str]:
+def _excluded_by(rule: str, table: People, everyone: Collection[str]) -> list[str]:
     """Return who has the value. One that nobody has is refused, since a slip would silently keep people in."""
     name, _, value = (part.strip() for part in rule.partition("="))
-    if name == "participant_id" and label_from(value) in table.rows:
+    if name == "participant_id" and label_from(value) in everyone:
         return [label_from(value)]
     column = table.column(name, "--exclude")
     categories = table.categories(column)

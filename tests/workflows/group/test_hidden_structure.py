@@ -54,6 +54,7 @@ def test_a_model_knows_its_training_people_by_their_data(tmp_path):
     assert "trained on these very scans" in fbnapp(*training, *applying, expect=1).text
 
     same_ids = prepared(tmp_path / "b", [*scans_of(4, seed=1), 10 * own[0][5:], own[1] + 7])
+    (same_ids[0] / "participants.tsv").unlink()
     advice = fbnapp(*same_ids, *applying, expect=1).text.partition("Leave them out with ")[2].split()
     assert advice == ["--exclude", "participant_id=sub-04", "participant_id=sub-05"]
     assert "trained on 10 other people" in fbnapp(*same_ids, *applying, *advice).text
