@@ -5,21 +5,19 @@ from pathlib import Path
 from typing import Any
 
 from fbnapp.learning import catalog
-from fbnapp.networks import VIEWS, coactivation, fusion
+from fbnapp.networks.settings import Networks
 from fbnapp.options import (
+    AMOUNT,
+    COUNT,
     Number,
     auto_or_count,
     column_and_value,
     folder_name,
     label,
-    lag_interval,
     option,
     seconds_or_column,
 )
 from fbnapp.signals import denoising, regions, strategies
-
-_AMOUNT, _POSITIVE, _PERCENT = Number(float, 0), Number(float, 0, above=True), Number(float, 0, 100)
-_COUNT = Number(int, 1)
 
 
 @dataclass(frozen=True)
@@ -53,14 +51,14 @@ class Signals:
     denoise_strategy: str = option(
         strategies.DEFAULT_STRATEGY, "nuisance regressors", choices=strategies.STRATEGIES, common=True
     )
-    lower_bpf: float = option(denoising.BAND[0], "lower edge of the pass band; 0 is open", parse=_AMOUNT, metavar="HZ")
-    upper_bpf: float = option(denoising.BAND[1], "upper edge of the pass band; 0 is open", parse=_AMOUNT, metavar="HZ")
+    lower_bpf: float = option(denoising.BAND[0], "lower edge of the pass band; 0 is open", parse=AMOUNT, metavar="HZ")
+    upper_bpf: float = option(denoising.BAND[1], "upper edge of the pass band; 0 is open", parse=AMOUNT, metavar="HZ")
     disable_bandpass_filter: bool = option(False, "do not filter")
     dummy_scans: int | str = option("auto", "leading frames to drop", parse=auto_or_count, metavar="N")
     fd_thresh: float = option(
-        denoising.FD_THRESHOLD, "censor frames that moved further; 0 is off", parse=_AMOUNT, metavar="MM"
+        denoising.FD_THRESHOLD, "censor frames that moved further; 0 is off", parse=AMOUNT, metavar="MM"
     )
-    min_time: float = option(denoising.MIN_TIME, "exclude runs that keep less", parse=_AMOUNT, metavar="SECONDS")
+    min_time: float = option(denoising.MIN_TIME, "exclude runs that keep less", parse=AMOUNT, metavar="SECONDS")
     min_coverage: float = option(
         regions.MIN_COVERAGE, "a region with fewer usable voxels is missing", parse=Number(float, 0, 1), metavar="SHARE"
     )
@@ -75,44 +73,6 @@ class Signals:
     def band(self) -> denoising.Band:
         """The pass band in force."""
         return (0.0, 0.0) if self.disable_bandpass_filter else (self.lower_bpf, self.upper_bpf)
-
-
-def _dropped(view: str) -> float:
-    text = f"weakest edges of {VIEWS[view].title} to drop before fusion"
-    return option(VIEWS[view].default, text, parse=_PERCENT, metavar="PERCENT")
-
-
-@dataclass(frozen=True)
-class Networks:
-    """The views, their fusion, and co-activity."""
-
-    views: tuple[str, ...] = option(tuple(VIEWS), "two or more views to fuse", choices=VIEWS)
-    pearson_threshold: float = _dropped("pearson")
-    sparse_lambda: float = option(
-        VIEWS["sparse"].default, "penalty of the sparse view", parse=Number(float, 0.001), metavar="LAMBDA"
-    )
-    mutual_information_threshold: float = _dropped("mutual-information")
-    high_order_threshold: float = _dropped("high-order")
-    fusion_alpha: float | None = option(
-        None, "penalty of the joint embedding; by default 10 (regions / 116)^(4/3)", parse=_POSITIVE, metavar="ALPHA"
-    )
-    fusion_rank: int = option(fusion.RANK, "most dimensions of the joint embedding", parse=_COUNT, metavar="R")
-    fusion_output: str = option(fusion.OUTPUTS[0], "how the embedding becomes a network", choices=fusion.OUTPUTS)
-    coactivity_eta: float = option(
-        coactivation.ETA, "standard deviations above its mean at which a region is active", parse=_AMOUNT, metavar="ETA"
-    )
-    coactivity_intervals: tuple[tuple[int, int], ...] = option(
-        coactivation.INTERVALS, "lags, in steps of about 2 s", parse=lag_interval, metavar="FIRST-LAST"
-    )
-
-    @staticmethod
-    def setting_of(view: str) -> str:
-        """Return the name of a view's setting."""
-        return view.replace("-", "_") + ("_lambda" if VIEWS[view].penalised else "_threshold")
-
-    def value_for(self, view: str) -> float:
-        """Return a view's setting: its default, if it has no option."""
-        return float(getattr(self, self.setting_of(view), VIEWS[view].default))
 
 
 @dataclass(frozen=True)
@@ -172,12 +132,12 @@ class Execution:
         "cores in all; by default those granted to the job",
         "--n-cpus",
         "--nthreads",
-        parse=_COUNT,
+        parse=COUNT,
         metavar="N",
         common=True,
     )
-    omp_nthreads: int = option(1, "threads of each worker's linear algebra", parse=_COUNT, metavar="N")
-    mem_mb: int | None = option(None, "memory to stay within; by default what is granted", parse=_COUNT, metavar="MB")
+    omp_nthreads: int = option(1, "threads of each worker's linear algebra", parse=COUNT, metavar="N")
+    mem_mb: int | None = option(None, "memory to stay within; by default what is granted", parse=COUNT, metavar="MB")
     work_dir: Path | None = option(None, "where temporary files go; by default the system's place", "-w", parse=Path)
     use_plugin: Path | None = option(None, "YAML file that names a nipype plugin and its plugin_args", parse=Path)
     random_seed: int = option(0, "seed of folds and permutations", parse=Number(int, 0, 2**32 - 1), metavar="N")
@@ -210,6 +170,10 @@ class Settings:
         """Fill in the defaults around the given settings."""
         stages: dict[str, Any] = {name: stage_from(stage, given) for name, stage in STAGES.items()}
         return cls(Path(bids_dir).absolute(), Path(output_dir).absolute(), level, **stages, given=frozenset(given))
+
+    def by_name(self) -> dict[str, Any]:
+        """Return the settings of all stages together."""
+        return {name: value for stage in STAGES for name, value in vars(getattr(self, stage)).items()}
 
 
 STAGES: dict[str, Any] = {

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 
-from fbnapp.config import Networks, Settings
+from fbnapp.config import Settings
 from fbnapp.errors import listing
 from fbnapp.learning.catalog import MODELS
 from fbnapp.networks import VIEWS
+from fbnapp.networks.settings import Networks
 from fbnapp.options import flag
 
 Rule = tuple[bool, list[str], str]

@@ -53,6 +53,10 @@ class Number:
         return value
 
 
+AMOUNT, POSITIVE, PERCENT = Number(float, 0), Number(float, 0, above=True), Number(float, 0, 100)
+COUNT = Number(int, 1)
+
+
 def label(prefix: str) -> Callable[[str], str]:
     """Parse a BIDS label, with or without its prefix."""
 

@@ -18,7 +18,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 def run_level(settings: Settings) -> int:
     """Run one level and print its closing summary."""
-    from fbnapp.workflows.resources import limit_threads
+    from fbnapp.resources import limit_threads
 
     start_logging(settings.execution.verbose)
     for remark in idle_options(settings):

@@ -8,10 +8,8 @@ from pathlib import Path
 
 from fbnapp.cli.console import run_command
 from fbnapp.cli.parser import LEVELS, Parser, parse_settings, with_hyphens
-from fbnapp.options import Number
+from fbnapp.options import COUNT
 from fbnapp.workflows.cluster.request import Request, Resources
-
-_COUNT = Number(int, 1)
 
 
 def build_parser() -> Parser:
@@ -55,13 +53,13 @@ def build_parser() -> Parser:
     for section, prefix in ((array, "--"), (group, "--group-")):
         section.add_argument(f"{prefix}time", type=time, metavar="TIME", help="time limit, as for sbatch")
         section.add_argument(f"{prefix}mem", type=memory, metavar="SIZE", help="memory, such as 4G")
-        section.add_argument(f"{prefix}cpus", type=_COUNT, default=1, metavar="N", help="cores (default: 1)")
+        section.add_argument(f"{prefix}cpus", type=COUNT, default=1, metavar="N", help="cores (default: 1)")
     group.add_argument("--group-partition", type=name, metavar="NAME", help="if it is not --partition")
     array.add_argument(
-        "--per-task", type=_COUNT, default=1, metavar="N", help="participants in turn; more if the array is too large"
+        "--per-task", type=COUNT, default=1, metavar="N", help="participants in turn; more if the array is too large"
     )
-    array.add_argument("--max-array-size", type=_COUNT, metavar="N", help="most tasks; by default the cluster's limit")
-    array.add_argument("--throttle", type=_COUNT, metavar="N", help="most tasks that run at once")
+    array.add_argument("--max-array-size", type=COUNT, metavar="N", help="most tasks; by default the cluster's limit")
+    array.add_argument("--throttle", type=COUNT, metavar="N", help="most tasks that run at once")
     return parser
 
 

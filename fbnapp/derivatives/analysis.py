@@ -10,12 +10,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from fbnapp.analysis.provenance import Provenance
 from fbnapp.arrays import Array
 from fbnapp.config import Evaluation
 from fbnapp.derivatives.description import read_region_table
 from fbnapp.derivatives.folders import Digests, file_digest, read_manifest, updating
 from fbnapp.derivatives.past_settings import stored_stage
-from fbnapp.derivatives.records import Provenance, check_format
+from fbnapp.derivatives.records import check_format, stored_provenance
 from fbnapp.derivatives.storage import write_json
 from fbnapp.derivatives.tables import Rows, read_rows, write_rows
 from fbnapp.errors import InputError
@@ -90,7 +91,7 @@ class Analysis:
         check_format(content.pop("format_version", None), FORMAT_VERSION, path)
         self.files: list[str] = content.pop("files")
         with reading(path):
-            content["provenance"] = Provenance.from_json(content["provenance"])
+            content["provenance"] = stored_provenance(content["provenance"])
             self.facts = Facts(**content)
         self.evaluation: Evaluation = stored_stage(Evaluation, self.facts.settings)
         self._tables: dict[str, pd.DataFrame] = {}

@@ -1,12 +1,11 @@
 """A scan's record: what its results were made from. It is written last, so it also marks them as finished."""
 
-import json
-from collections.abc import Collection
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any
 
-from fbnapp.config import Networks, Signals
+from fbnapp.analysis.provenance import Provenance, RunRecord
+from fbnapp.config import Signals
 from fbnapp.derivatives.layout import Names, record_paths
 from fbnapp.derivatives.past_settings import stored_stage
 from fbnapp.derivatives.stamps import Origin, Stamp, State, state_of
@@ -14,73 +13,9 @@ from fbnapp.derivatives.storage import digest
 from fbnapp.errors import InputError
 from fbnapp.inputs.entities import OUTPUT, Entities, only
 from fbnapp.inputs.files import read_json, reading
-from fbnapp.options import as_typed, flag
+from fbnapp.networks.settings import Networks
 
 FORMAT_VERSION = 2
-METHOD_VERSION = 2
-"""Raise this when a change to the code changes a stored number."""
-
-PER_PARTICIPANT = ("tr", "table_layout")
-"""Settings that describe the input, and so may differ between participants."""
-
-
-@dataclass(frozen=True)
-class RunRecord:
-    """What became of one run."""
-
-    source: str
-    entities: Entities
-    status: Literal["done", "excluded", "failed"]
-    reason: str | None = None
-    tr: float | None = None
-    frames: int = 0
-    censored_frames: int = 0
-    dummy_frames: int = 0
-    degrees_of_freedom: int | None = None
-    mean_fd: float | None = None
-    missing_regions: list[str] = field(default_factory=list)
-    denoising: str | None = None
-    """What fbnapp or, for tables, the pipeline before it did. ``None`` if that is unknown."""
-    numbered_regions: bool = False
-    """Whether its table gave each region the atlas's number, so that an absent number is a missing region."""
-
-
-@dataclass(frozen=True)
-class Provenance:
-    """Everything besides its inputs that a scan's results depend on."""
-
-    atlas: str
-    atlas_fingerprint: str | None
-    from_images: bool
-    signals: Signals
-    networks: Networks
-    method_version: int = METHOD_VERSION
-    pipeline: str | None = None
-    """The program that made the input, if that is known."""
-
-    @classmethod
-    def from_json(cls, content: dict[str, Any]) -> Self:
-        """Rebuild it from what ``asdict`` gave."""
-        stages = {
-            "signals": stored_stage(Signals, content["signals"]),
-            "networks": stored_stage(Networks, content["networks"]),
-        }
-        return cls(**content | stages)
-
-    def settings(self) -> dict[str, Any]:
-        """Return the settings by name."""
-        return vars(self.signals) | vars(self.networks)
-
-    def differences(self, other: Self, ignore: Collection[str] = ()) -> list[str]:
-        """Say how the other differs, as in ``--fd-thresh 0.5 against 0.2``. The method version does not count."""
-        mine, theirs = self.settings(), other.settings()
-        found = differing_settings({name: value for name, value in mine.items() if name not in ignore}, theirs)
-        fingerprints = {self.atlas_fingerprint, other.atlas_fingerprint} - {None}
-        if self.atlas != other.atlas:
-            found.append(f"atlas {self.atlas} against {other.atlas}")
-        elif len(fingerprints) > 1:
-            found.append(f"two different atlases called {self.atlas}")
-        return found
 
 
 @dataclass(frozen=True)
@@ -142,8 +77,17 @@ def read_record(path: Path) -> ScanRecord:
         content["inputs"] = {name: stamp and Stamp(**stamp) for name, stamp in content["inputs"].items()}
         content["origin"] = content["origin"] and Origin(**content["origin"])
         content["runs"] = [RunRecord(**run) for run in content["runs"]]
-        content["provenance"] = Provenance.from_json(content["provenance"])
+        content["provenance"] = stored_provenance(content["provenance"])
         return ScanRecord(**content)
+
+
+def stored_provenance(content: dict[str, Any]) -> Provenance:
+    """Rebuild a provenance from what ``asdict`` gave."""
+    stages = {
+        "signals": stored_stage(Signals, content["signals"]),
+        "networks": stored_stage(Networks, content["networks"]),
+    }
+    return Provenance(**content | stages)
 
 
 def _from_format_1(content: dict[str, Any]) -> dict[str, Any]:
@@ -176,13 +120,3 @@ def check_format(found: object, known: int, path: Path) -> None:
         raise NewerFormatError(
             f"{path}: its format version is {found}, and this fbnapp reads up to version {known}. Upgrade fbnapp."
         )
-
-
-def differing_settings(these: dict[str, Any], those: dict[str, Any]) -> list[str]:
-    """Describe the settings that both have, with different values."""
-    these, those = (json.loads(json.dumps(settings, default=str)) for settings in (these, those))
-    return [
-        f"{flag(name)} {as_typed(value) or 'unset'} against {as_typed(those[name]) or 'unset'}"
-        for name, value in these.items()
-        if those.get(name, value) != value
-    ]

@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 
 from fbnapp import __version__
+from fbnapp.analysis.provenance import Provenance
 from fbnapp.arrays import Array
-from fbnapp.derivatives.records import Provenance, check_format
+from fbnapp.derivatives.records import check_format, stored_provenance
 from fbnapp.derivatives.storage import write_arrays
 from fbnapp.errors import InputError, listing
 from fbnapp.inputs.files import reading
@@ -96,7 +97,7 @@ def load_model(path: Path) -> SavedModel:
             header = json.loads(archive["header"].item())
             check_format(header.get("format_version"), FORMAT_VERSION, path)
             described = header["description"]
-            description = Description(**described | {"provenance": Provenance.from_json(described["provenance"])})
+            description = Description(**described | {"provenance": stored_provenance(described["provenance"])})
             signatures = None
             if "signatures" in archive:
                 leads, follows = np.unpackbits(archive["signatures"], axis=1, count=header["runs"]).astype(np.int8)

@@ -8,15 +8,16 @@ from typing import Any
 
 import numpy as np
 
+from fbnapp.analysis.provenance import RunRecord
 from fbnapp.arrays import Array, Network, Series
-from fbnapp.config import Networks
 from fbnapp.derivatives.edits import set_aside_edits
 from fbnapp.derivatives.layout import FUSED, Names, atlas_table, coactivity_stat, participant_report
-from fbnapp.derivatives.records import RunRecord, ScanRecord, read_record
+from fbnapp.derivatives.records import ScanRecord, read_record
 from fbnapp.derivatives.storage import PARTIAL, digest, set_aside, write_arrays, write_json, writing
 from fbnapp.derivatives.tables import parse_header, parse_numbers, write_numbers
 from fbnapp.errors import InputError
 from fbnapp.networks import VIEWS
+from fbnapp.networks.settings import Networks
 from fbnapp.signals import kept_frames
 
 _SECONDS_TO_COPY_A_SCAN = 2

@@ -7,10 +7,9 @@ from fbnapp.analysis.people import People, Row, add_cells
 from fbnapp.analysis.roles import LABEL_COLUMNS
 from fbnapp.analysis.spelling import ID_COLUMNS, means_missing, simplified
 from fbnapp.errors import InputError, listing
+from fbnapp.identifiers import Matcher, label_from
 from fbnapp.inputs.dataset import enclosing_dataset
 from fbnapp.inputs.files import read_json
-from fbnapp.inputs.id_matching import Matcher
-from fbnapp.inputs.plain_tables import label_from
 from fbnapp.inputs.sessions import Sessions, lines_in_use, read_sessions_file
 from fbnapp.inputs.sheets import Line, Sheet, read_sheets
 from fbnapp.limits import check_limit

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from fbnapp.identifiers import label_from
 from fbnapp.inputs import upstream
 from fbnapp.inputs.atlases import AAL
 from fbnapp.inputs.entities import ACQUISITION, only, parse
@@ -22,7 +23,6 @@ _NOT_A_SERIES = re.compile(
     re.IGNORECASE,
 )
 _ROLE = r"(?:rois?|roi_?signals|time_?series|ts)"
-_ABIDE = re.compile(r"[A-Za-z][A-Za-z0-9_]*_(00\d{5})")
 
 
 def table_paths(root: Path, ignored: tuple[Path, ...] = ()) -> Iterator[Path]:
@@ -46,12 +46,6 @@ def subject_of(path: Path, root: Path) -> str:
         if match := re.search(r"(?:^|_)sub-([a-zA-Z0-9]+(?:-[a-zA-Z0-9]+)*)", part):
             return label_from(match[1])
     return label_from(_split_name(path)[0]) or label_from(path.parent.name)
-
-
-def label_from(identifier: str) -> str:
-    """Turn an ID into a BIDS label. ABIDE's ``NYU_0050952`` becomes ``0050952``, as in its BIDS release."""
-    abide = _ABIDE.fullmatch(identifier)
-    return abide[1] if abide else re.sub(r"[^a-zA-Z0-9]", "", re.sub(r"(?i)^sub-", "", identifier))
 
 
 def as_run(path: Path, subject: str) -> Run:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from fbnapp.analysis.spelling import MEASURES, means_missing, simplified, value_key
 from fbnapp.errors import InputError
-from fbnapp.inputs.id_matching import Matcher
+from fbnapp.identifiers import Matcher
 from fbnapp.inputs.sheets import Line, read_sheets
 
 Sessions = Mapping[str, Sequence[str]]

@@ -22,7 +22,7 @@ def group_level(analysis: Analysis) -> str:
     """Describe all that was run, from the input to the p-value. Citations are ``[@key]``."""
     facts = analysis.facts
     libraries = listing(f"{name} {facts.versions[name]}" for name in ("nibabel", "numpy", "scipy", "scikit-learn"))
-    paragraphs = [participant_level(facts.provenance, [facts.provenance.atlas], facts.versions)]
+    paragraphs = [participant_level(facts.provenance, [facts.provenance.atlas])]
     paragraphs += [_transfer(analysis)] if facts.transfer else [_models(analysis), _validation(Findings(analysis))]
     return "\n\n".join([*paragraphs, f"Computations used {libraries} [@pedregosa2011]."])
 

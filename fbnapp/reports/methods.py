@@ -5,10 +5,10 @@ from functools import cache
 from importlib.metadata import version
 
 from fbnapp import __version__
-from fbnapp.config import Networks, Signals
-from fbnapp.derivatives.records import Provenance
+from fbnapp.analysis.provenance import Provenance
+from fbnapp.config import Signals
 from fbnapp.errors import listing
-from fbnapp.networks import VIEWS
+from fbnapp.networks.descriptions import describe_coactivity, describe_fusion, describe_views
 from fbnapp.signals.denoising import FILTER_ORDER, MIN_DEGREES_OF_FREEDOM, MIN_FRAMES_WITHOUT_TR
 from fbnapp.signals.strategies import STRATEGIES
 
@@ -21,8 +21,14 @@ def software_versions() -> dict[str, str]:
     }
 
 
-def participant_level(provenance: Provenance, atlases: Iterable[str], versions: dict[str, str] | None = None) -> str:
+def participant_level(provenance: Provenance, atlases: Iterable[str]) -> str:
     """Describe the way from the input to the networks. Citations are ``[@key]``."""
+    networks = [describe(provenance.networks) for describe in (describe_views, describe_fusion, describe_coactivity)]
+    return f"{describe_signals(provenance, atlases)}\n\n{' '.join(networks)}"
+
+
+def describe_signals(provenance: Provenance, atlases: Iterable[str], versions: dict[str, str] | None = None) -> str:
+    """Describe the way from the input to the regional time series."""
     versions, signals = versions or software_versions(), provenance.signals
     names = listing(_with_citation(name) for name in dict.fromkeys(atlases))
     opening = (
@@ -39,12 +45,7 @@ def participant_level(provenance: Provenance, atlases: Iterable[str], versions: 
             "The runs of a scan were z-scored and pooled."
         )
     )
-    return f"{opening} {source} {rules}\n\n{_networks(provenance.networks)}"
-
-
-def lag_text(interval: tuple[int, int]) -> str:
-    """Put an interval of lags into words."""
-    return " to ".join(map(str, dict.fromkeys(interval)))
+    return f"{opening} {source} {rules}"
 
 
 def _with_citation(atlas: str) -> str:
@@ -78,23 +79,3 @@ def _filtering(signals: Signals) -> str:
     low, high = signals.band
     band = f"from {low:g} to {high:g}" if low and high else f"above {low:g}" if low else f"below {high:g}"
     return f" and filtered to keep {band} Hz (zero-phase Butterworth, order {FILTER_ORDER})" if low or high else ""
-
-
-def _networks(settings: Networks) -> str:
-    views = [
-        f"{VIEWS[name].title} ("
-        + (f"λ = {value:g})" if VIEWS[name].penalised else f"the weakest {value:g}% of edges dropped)")
-        for name in settings.views
-        for value in [settings.value_for(name)]
-    ]
-    alpha = f"{settings.fusion_alpha:g}" if settings.fusion_alpha else "10 (n/116)^(4/3) for n regions"
-    output = "inner products" if settings.fusion_output == "product" else "correlations"
-    intervals = listing(map(lag_text, settings.coactivity_intervals))
-    return (
-        f"Each network was estimated by {listing(views)}. These views were fused by joint embedding [@wang2023] with "
-        f"α = {alpha} and a rank of at most {settings.fusion_rank}; the fused network holds the {output} of the "
-        "embedded regions. Multi-scale co-activity [@zhang2019] took a region as active at "
-        f"{settings.coactivity_eta:g} "
-        f"SD above its mean, and measured the share of pairs of kept frames with both regions active, at lags of "
-        f"{intervals} steps of about 2 s."
-    )

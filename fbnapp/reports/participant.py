@@ -7,16 +7,17 @@ import numpy as np
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 
+from fbnapp.analysis.provenance import RunRecord
 from fbnapp.arrays import Array, Series
 from fbnapp.derivatives import layout
 from fbnapp.derivatives.edits import note_as_written
-from fbnapp.derivatives.records import RunRecord, ScanRecord, read_records
+from fbnapp.derivatives.records import ScanRecord, read_records
 from fbnapp.derivatives.scans import read_network, read_series, report_files, set_aside_edited_report
 from fbnapp.derivatives.tables import read_numbers
 from fbnapp.errors import listing
 from fbnapp.networks import VIEWS
+from fbnapp.networks.descriptions import lag_text
 from fbnapp.reports import citations, methods
-from fbnapp.reports.methods import lag_text
 from fbnapp.reports.page import WIDTH, Part, Picture, Section, Table, Text, write_page
 from fbnapp.reports.plots import plot_carpet, plot_network
 from fbnapp.reports.plots.style import BLUE, GREY, STYLE, VERMILION, shortened

@@ -1,8 +1,10 @@
 from dataclasses import asdict, dataclass, fields
 
-from fbnapp.config import STAGES, Evaluation, Networks, Signals
+from fbnapp.analysis.provenance import Provenance
+from fbnapp.config import STAGES, Evaluation, Signals
 from fbnapp.derivatives.past_settings import WHEN_ABSENT, stored_stage
-from fbnapp.derivatives.records import Provenance
+from fbnapp.derivatives.records import stored_provenance
+from fbnapp.networks.settings import Networks
 
 
 def test_every_setting_says_what_files_without_it_meant():
@@ -24,4 +26,4 @@ def test_a_record_s_missing_setting_comes_from_the_table(monkeypatch):
     content = asdict(Provenance("Toy", None, True, Signals(), Networks()))
     del content["signals"]["fd_thresh"]
     monkeypatch.setitem(WHEN_ABSENT, "fd_thresh", 0.9)
-    assert Provenance.from_json(content).signals.fd_thresh == 0.9
+    assert stored_provenance(content).signals.fd_thresh == 0.9

@@ -8,8 +8,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from fbnapp.analysis.provenance import METHOD_VERSION
 from fbnapp.derivatives import stamps
-from fbnapp.derivatives.records import FORMAT_VERSION, METHOD_VERSION, read_records
+from fbnapp.derivatives.records import FORMAT_VERSION, read_records
 from fbnapp.derivatives.scans import read_series
 from fbnapp.errors import InputError
 from tests.fmriprep import MNI, Study, contents, write_atlas

@@ -10,8 +10,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from fbnapp.analysis.provenance import METHOD_VERSION
 from fbnapp.cli import fetch
-from fbnapp.derivatives.records import METHOD_VERSION
 from fbnapp.errors import InputError, UsageError
 from fbnapp.inputs.atlases import ADULT_MNI, aal, load_atlases
 from fbnapp.inputs.images import Volumes, read_labels

@@ -13,7 +13,6 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
-from fbnapp.config import Networks
 from fbnapp.learning.adjustment import Adjustment
 from fbnapp.learning.catalog import MODELS
 from fbnapp.learning.combat import Combat
@@ -26,7 +25,8 @@ from fbnapp.learning.pipeline import Pipeline
 from fbnapp.learning.ridge import Ridge
 from fbnapp.learning.screening import Screen
 from fbnapp.learning.tuning import Stage, Tuned
-from fbnapp.workflows.scan_networks import Recipe, ScanNetworks
+from fbnapp.networks.scans import Recipe, ScanNetworks
+from fbnapp.networks.settings import Networks
 from tests.support import simulated_scan
 
 TRAIN, TEST = np.arange(30), np.arange(30, 42)

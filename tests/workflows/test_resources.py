@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from fbnapp.workflows import resources
+from fbnapp import resources
 
 MB = 2**20
 

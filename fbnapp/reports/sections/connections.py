@@ -8,10 +8,10 @@ from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 
 from fbnapp.derivatives.analysis import Analysis
+from fbnapp.networks.descriptions import lag_text
 from fbnapp.networks.matrices import from_upper_triangle
 from fbnapp.regions import Region
 from fbnapp.reports.findings import Findings
-from fbnapp.reports.methods import lag_text
 from fbnapp.reports.page import WIDTH, Part, Picture, Table, Text, panels
 from fbnapp.reports.plots import plot_connectogram, plot_network
 from fbnapp.reports.plots.style import colours, shortened

@@ -1,10 +1,10 @@
 """Refuse at once what would make a job fail after its wait in the queue."""
 
-from fbnapp.config import STAGES, Settings
+from fbnapp.config import Settings
 from fbnapp.derivatives.description import check_output_dir
 from fbnapp.derivatives.layout import subjects_in
 from fbnapp.errors import InputError, UsageError, listing
-from fbnapp.inputs.id_matching import Matcher
+from fbnapp.identifiers import Matcher
 from fbnapp.inputs.participants import find_table
 from fbnapp.options import flag
 from fbnapp.workflows.cluster.request import Request
@@ -19,7 +19,7 @@ _FILES = ("bids_filter_file", "participants_file", "apply_model", "use_plugin")
 def check_places(settings: Settings, request: Request) -> None:
     """Check the output folder, and that every file the jobs will read is there."""
     check_output_dir(settings)
-    chosen = {name: value for stage in STAGES for name, value in vars(getattr(settings, stage)).items()}
+    chosen = settings.by_name()
     named = [(name, chosen[name]) for name in _FILES] + [("image", request.image)]
     for name, path in named + [("bind", path) for path in request.binds]:
         if path and not path.exists():

@@ -4,7 +4,7 @@ import shutil
 import sysconfig
 from pathlib import Path
 
-from fbnapp.config import STAGES, Settings
+from fbnapp.config import Settings
 from fbnapp.errors import InputError
 from fbnapp.inputs import templateflow
 from fbnapp.options import as_typed, flag
@@ -17,7 +17,7 @@ def option_arguments(settings: Settings, without: str = "") -> list[str]:
 
     Those of a config file are among them, so that editing it does not change jobs that are still waiting.
     """
-    chosen = {name: value for stage in STAGES for name, value in vars(getattr(settings, stage)).items()}
+    chosen = settings.by_name()
     chosen["atlases"] = tuple(atlas_path(spec) or spec for spec in settings.selection.atlases)
     arguments = []
     for name, value in chosen.items():

@@ -14,10 +14,10 @@ from fbnapp.learning.design import Design, Scheme
 from fbnapp.learning.evaluation import evaluate
 from fbnapp.learning.pipeline import Pipeline
 from fbnapp.networks.fusion import ELEMENTWISE
+from fbnapp.networks.scans import Recipe
+from fbnapp.progress import progress
 from fbnapp.workflows.group.models import CohortModel
 from fbnapp.workflows.group.results import Scoring
-from fbnapp.workflows.progress import progress
-from fbnapp.workflows.scan_networks import Recipe
 
 _RECIPES_AT_ONCE = 8
 

@@ -7,15 +7,15 @@ from functools import cached_property
 
 import numpy as np
 
+from fbnapp.analysis.provenance import Provenance, RunRecord
 from fbnapp.arrays import Mask
 from fbnapp.config import Settings
-from fbnapp.derivatives.records import Provenance, RunRecord
 from fbnapp.derivatives.tables import Rows
+from fbnapp.networks.scans import common_tr
 from fbnapp.regions import Region
 from fbnapp.workflows.group.members import Members, choose_members
 from fbnapp.workflows.group.scans import StoredScan, choose_scans, common_regions
 from fbnapp.workflows.group.sources import refuse_changed_input
-from fbnapp.workflows.scan_networks import common_tr
 
 logger = logging.getLogger(__name__)
 

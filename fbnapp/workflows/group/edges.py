@@ -7,7 +7,7 @@ from fbnapp.derivatives.tables import Rows
 from fbnapp.learning.engine import Evidence
 from fbnapp.networks.coactivation import distinct_entries
 from fbnapp.networks.matrices import edge_indices
-from fbnapp.workflows.scan_networks import Recipe
+from fbnapp.networks.scans import Recipe
 
 _MOST_ROWS = 5000
 

@@ -9,18 +9,18 @@ from pathlib import Path
 import numpy as np
 
 from fbnapp.arrays import Array, Network
-from fbnapp.config import Networks
 from fbnapp.derivatives.layout import FUSED
 from fbnapp.derivatives.scans import read_network, read_series
 from fbnapp.errors import InputError
 from fbnapp.networks import VIEWS
+from fbnapp.networks.scans import Recipe, ScanNetworks, common_tr
+from fbnapp.networks.settings import Networks
+from fbnapp.resources import Processes
 from fbnapp.signals.pooling import blank_censored, kept_frames
 from fbnapp.signals.signatures import signature
 from fbnapp.workflows.group.cohort import Cohort
 from fbnapp.workflows.group.copies import Signatures
 from fbnapp.workflows.group.scans import StoredScan
-from fbnapp.workflows.resources import Processes
-from fbnapp.workflows.scan_networks import Recipe, ScanNetworks, common_tr
 
 _BYTES_IN_A_MESSAGE = 2**22
 

@@ -5,6 +5,7 @@ import logging
 from contextlib import suppress
 from pathlib import Path
 
+from fbnapp.analysis.provenance import METHOD_VERSION, differing_settings
 from fbnapp.config import Settings
 from fbnapp.derivatives.analysis import (
     Analysis,
@@ -20,14 +21,15 @@ from fbnapp.derivatives.description import check_output_dir, log_settings
 from fbnapp.derivatives.folders import finish_update
 from fbnapp.derivatives.layout import analysis_dir
 from fbnapp.derivatives.past_settings import with_past_values
-from fbnapp.derivatives.records import METHOD_VERSION, differing_settings
 from fbnapp.derivatives.saved_models import load_model
 from fbnapp.derivatives.storage import locked
 from fbnapp.errors import InputError, UsageError, listing
 from fbnapp.inputs.entities import stem
 from fbnapp.inputs.files import read_json
 from fbnapp.learning.catalog import PRIMARY_MODEL
+from fbnapp.networks.scans import Recipe
 from fbnapp.reports.methods import software_versions
+from fbnapp.resources import Processes, count_workers, granted_memory_mb
 from fbnapp.workflows.group import transfer
 from fbnapp.workflows.group.cohort import Cohort, assemble_cohort
 from fbnapp.workflows.group.copies import copies_text
@@ -36,8 +38,6 @@ from fbnapp.workflows.group.models import chosen_covariates
 from fbnapp.workflows.group.overview import write_overview
 from fbnapp.workflows.group.validation import Validation
 from fbnapp.workflows.group.validity import checked_design, completed_design
-from fbnapp.workflows.resources import Processes, count_workers, granted_memory_mb
-from fbnapp.workflows.scan_networks import Recipe
 
 logger = logging.getLogger(__name__)
 _READER_MB = 100

@@ -13,8 +13,8 @@ from fbnapp.cells import MISSING
 from fbnapp.config import Settings
 from fbnapp.derivatives.layout import subjects_in
 from fbnapp.errors import InputError, UsageError, did_you_mean, listing
+from fbnapp.identifiers import label_from
 from fbnapp.inputs.participants import find_table, read_table
-from fbnapp.inputs.plain_tables import label_from
 from fbnapp.inputs.sessions import Sessions
 
 UNKNOWN_SITE = "unknown"

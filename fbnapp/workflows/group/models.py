@@ -8,7 +8,7 @@ from itertools import compress
 import numpy as np
 
 from fbnapp.arrays import Array, Mask
-from fbnapp.config import Networks, Settings
+from fbnapp.config import Settings
 from fbnapp.learning import coverage
 from fbnapp.learning.catalog import ALPHA_GRID, MODELS, P_GRID, PRIMARY_MODEL, RANK_GRID, ModelSpec
 from fbnapp.learning.engine import Data, Learner
@@ -17,11 +17,12 @@ from fbnapp.learning.pipeline import Pipeline
 from fbnapp.learning.tuning import Builder, Choices, Stage, Tuned
 from fbnapp.networks import VIEWS
 from fbnapp.networks.fusion import ELEMENTWISE, default_alpha
+from fbnapp.networks.scans import Recipe
+from fbnapp.networks.settings import Networks
+from fbnapp.resources import count_workers
 from fbnapp.workflows.group import covariates
 from fbnapp.workflows.group.cohort import Cohort
 from fbnapp.workflows.group.features import FeatureStore
-from fbnapp.workflows.resources import count_workers
-from fbnapp.workflows.scan_networks import Recipe
 
 _PROGRAM_MB = 400
 

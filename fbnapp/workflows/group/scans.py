@@ -6,25 +6,18 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+from fbnapp.analysis.provenance import METHOD_VERSION, PER_PARTICIPANT, Provenance, RunRecord, differing_settings
 from fbnapp.config import Settings
 from fbnapp.derivatives import layout
 from fbnapp.derivatives.description import read_atlas
-from fbnapp.derivatives.records import (
-    METHOD_VERSION,
-    PER_PARTICIPANT,
-    Provenance,
-    RunRecord,
-    ScanRecord,
-    differing_settings,
-    read_records,
-)
+from fbnapp.derivatives.records import ScanRecord, read_records
 from fbnapp.derivatives.scans import read_region_names, read_series
 from fbnapp.derivatives.stamps import State, state_of
 from fbnapp.errors import InputError, listing
+from fbnapp.identifiers import label_from
 from fbnapp.inputs.atlas_labels import same_atlas
 from fbnapp.inputs.atlases import atlas_names
 from fbnapp.inputs.entities import stem
-from fbnapp.inputs.plain_tables import label_from
 from fbnapp.inputs.runs import grouped
 from fbnapp.inputs.selection import Filter
 from fbnapp.limits import check_limit

@@ -9,20 +9,20 @@ from typing import Any
 import numpy as np
 
 from fbnapp.analysis.classes import find_class, order_classes
+from fbnapp.analysis.provenance import PER_PARTICIPANT, Provenance
 from fbnapp.derivatives.analysis import Facts, write_table
-from fbnapp.derivatives.records import PER_PARTICIPANT, Provenance
 from fbnapp.derivatives.saved_models import Description, SavedModel
 from fbnapp.errors import InputError, listing
 from fbnapp.learning.catalog import MODELS
 from fbnapp.learning.design import Design
 from fbnapp.learning.engine import Data
+from fbnapp.networks.scans import Recipe
 from fbnapp.regions import without_outdated_parts
 from fbnapp.workflows.group import covariates, results
 from fbnapp.workflows.group.cohort import Cohort
 from fbnapp.workflows.group.copies import Signatures, joined
 from fbnapp.workflows.group.features import FeatureStore
 from fbnapp.workflows.group.saved_columns import saved_baseline, saved_nuisance
-from fbnapp.workflows.scan_networks import Recipe
 
 
 def matched_cohort(cohort: Cohort, trained: Description, path: Path) -> Cohort:

@@ -16,12 +16,12 @@ from fbnapp.learning.design import Design, Scheme
 from fbnapp.learning.engine import Fit
 from fbnapp.learning.evaluation import Evaluation, draw_folds, evaluate
 from fbnapp.learning.shift import Spread
+from fbnapp.progress import progress
 from fbnapp.workflows.group import covariates, results
 from fbnapp.workflows.group.ablations import ablation_rows
 from fbnapp.workflows.group.edges import edge_rows
 from fbnapp.workflows.group.features import FeatureStore
 from fbnapp.workflows.group.models import CohortModel, chosen_covariates
-from fbnapp.workflows.progress import progress
 
 
 class Validation:

@@ -3,8 +3,9 @@
 from dataclasses import replace
 from pathlib import Path
 
+from fbnapp.analysis.provenance import METHOD_VERSION
 from fbnapp.derivatives.layout import Names
-from fbnapp.derivatives.records import METHOD_VERSION, ScanRecord, read_record
+from fbnapp.derivatives.records import ScanRecord, read_record
 from fbnapp.derivatives.scans import is_intact
 from fbnapp.derivatives.stamps import State, state_of
 from fbnapp.derivatives.storage import locked, write_json

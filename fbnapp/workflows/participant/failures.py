@@ -3,7 +3,7 @@
 import logging
 from dataclasses import replace
 
-from fbnapp.derivatives.records import RunRecord
+from fbnapp.analysis.provenance import RunRecord
 from fbnapp.derivatives.scans import RunSignals
 from fbnapp.errors import InputError
 from fbnapp.inputs.runs import Run

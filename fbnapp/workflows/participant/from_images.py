@@ -7,9 +7,9 @@ from dataclasses import replace
 import nibabel as nib
 import numpy as np
 
+from fbnapp.analysis.provenance import RunRecord
 from fbnapp.arrays import Array, Mask
 from fbnapp.config import Signals
-from fbnapp.derivatives.records import RunRecord
 from fbnapp.derivatives.scans import RunSignals
 from fbnapp.errors import InputError
 from fbnapp.inputs.atlases import Atlas

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from fbnapp.analysis.provenance import RunRecord
 from fbnapp.arrays import Array
-from fbnapp.derivatives.records import RunRecord
 from fbnapp.derivatives.scans import RunSignals
 from fbnapp.errors import InputError
 from fbnapp.inputs.grids import read_columns, read_grid

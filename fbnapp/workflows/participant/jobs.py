@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
+from fbnapp.analysis.provenance import Provenance
 from fbnapp.derivatives.layout import Names
-from fbnapp.derivatives.records import Provenance
 from fbnapp.derivatives.stamps import Stamp
 from fbnapp.errors import InputError
 from fbnapp.inputs.atlases import Atlas

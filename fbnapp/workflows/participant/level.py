@@ -14,13 +14,13 @@ from fbnapp.derivatives import layout
 from fbnapp.derivatives.description import check_output_dir, describe_dataset, log_settings
 from fbnapp.derivatives.storage import locked
 from fbnapp.errors import InputError, listing
+from fbnapp.progress import progress
+from fbnapp.resources import Processes, count_workers
 from fbnapp.workflows.interrupts import interruptible_task, raise_if_interrupted
 from fbnapp.workflows.participant import backlog, currency
 from fbnapp.workflows.participant.jobs import ScanJob
 from fbnapp.workflows.participant.planning import Planner
 from fbnapp.workflows.participant.studies import note_on_orphans
-from fbnapp.workflows.progress import progress
-from fbnapp.workflows.resources import Processes, count_workers
 
 logger = logging.getLogger(__name__)
 _BASE_MB, _MB_PER_SQUARED_REGION = 250, 2e-4

@@ -6,9 +6,10 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
+from fbnapp.analysis.provenance import Provenance
 from fbnapp.config import Settings, Signals
-from fbnapp.derivatives.records import Provenance
 from fbnapp.errors import InputError, UsageError, did_you_mean, listing
+from fbnapp.identifiers import label_from
 from fbnapp.inputs import fmriprep, plain_tables, postprocessed
 from fbnapp.inputs.atlas_labels import same_atlas
 from fbnapp.inputs.atlases import AAL, Atlas, aal, atlas_names, load_atlases
@@ -41,7 +42,7 @@ class Planner:
     def subjects(self) -> list[str]:
         """Return the participants asked for."""
         labels = self.settings.selection.participant_label
-        wanted = [label if self.dataset.has(label) else plain_tables.label_from(label) for label in labels]
+        wanted = [label if self.dataset.has(label) else label_from(label) for label in labels]
         if unknown := [label for label in wanted if not self.dataset.has(label)]:
             hint = did_you_mean(unknown[0], self.dataset.subjects())
             raise UsageError(f"{self.dataset.root}: it has no participant {listing(unknown)}.{hint}")

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from fbnapp.analysis.provenance import RunRecord
 from fbnapp.arrays import Array, Mask, Series
-from fbnapp.derivatives.records import RunRecord
 from fbnapp.derivatives.scans import RunSignals
 from fbnapp.errors import InputError
 from fbnapp.inputs.runs import Run

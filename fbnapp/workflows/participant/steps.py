@@ -5,10 +5,11 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from fbnapp.analysis.provenance import RunRecord
 from fbnapp.arrays import Network
 from fbnapp.derivatives.description import describe_atlas
 from fbnapp.derivatives.layout import FUSED, coactivity_stat
-from fbnapp.derivatives.records import RunRecord, ScanRecord
+from fbnapp.derivatives.records import ScanRecord
 from fbnapp.derivatives.scans import RunSignals, remove_scan, write_scan
 from fbnapp.derivatives.stamps import Origin
 from fbnapp.derivatives.storage import locked
@@ -17,13 +18,13 @@ from fbnapp.inputs.atlases import aal
 from fbnapp.inputs.runs import Run
 from fbnapp.networks import VIEWS
 from fbnapp.networks.fusion import NoComponentError
+from fbnapp.networks.scans import ScanNetworks, common_tr
 from fbnapp.regions import Region, all_region_numbers, named_region
 from fbnapp.workflows.participant import currency
 from fbnapp.workflows.participant.failures import unusable_run
 from fbnapp.workflows.participant.from_images import signals_from_image
 from fbnapp.workflows.participant.from_tables import signals_from_table
 from fbnapp.workflows.participant.jobs import ScanJob
-from fbnapp.workflows.scan_networks import ScanNetworks, common_tr
 
 ByAtlas = dict[str, RunSignals]
 

@@ -8,10 +8,11 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from fbnapp.config import Networks, Signals
-from fbnapp.derivatives.records import Provenance
+from fbnapp.analysis.provenance import Provenance
+from fbnapp.config import Signals
 from fbnapp.errors import InputError
 from fbnapp.learning.catalog import DEFAULT_MODELS
+from fbnapp.networks.settings import Networks
 from fbnapp.regions import named_region
 from fbnapp.workflows.group.transfer import matched_cohort
 from tests.support import fbnapp, read_tsv, simulated_study

@@ -4,7 +4,13 @@ import re
 from collections import Counter
 from collections.abc import Collection
 
-from fbnapp.inputs.plain_tables import label_from
+_ABIDE = re.compile(r"[A-Za-z][A-Za-z0-9_]*_(00\d{5})")
+
+
+def label_from(identifier: str) -> str:
+    """Turn an ID into a BIDS label. ABIDE's ``NYU_0050952`` becomes ``0050952``, as in its BIDS release."""
+    abide = _ABIDE.fullmatch(identifier)
+    return abide[1] if abide else re.sub(r"[^a-zA-Z0-9]", "", re.sub(r"(?i)^sub-", "", identifier))
 
 
 class Matcher:

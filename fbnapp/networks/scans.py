@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from fbnapp.arrays import Array, Network, Series
-from fbnapp.config import Networks
 from fbnapp.networks import (
     VIEWS,
     coactivity,
@@ -19,6 +18,7 @@ from fbnapp.networks import (
     upper_triangle,
 )
 from fbnapp.networks.fusion import ELEMENTWISE, NoComponentError
+from fbnapp.networks.settings import Networks
 
 
 @dataclass(frozen=True)
