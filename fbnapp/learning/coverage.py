@@ -8,29 +8,11 @@ regressed out.
 import numpy as np
 
 from fbnapp.arrays import Array, Mask
+from fbnapp.signals.gaps import COMMON as COMMON
+from fbnapp.signals.gaps import regions_to_drop as regions_to_drop
 
-COMMON = 0.05
-"""The share of people from which a gap counts as common."""
-_MOST_DROPPED, _MOST_DROPPED_IF_COMMON = 0.25, 0.75
-_FEWEST_REGIONS = 3
 _COSINES = 16
 _PEOPLE_FOR_A_COSINE = 5
-
-
-def regions_to_drop(missing: Mask) -> Mask:
-    """Given (people, regions) flags, mark the regions that two or more people lack.
-
-    Where that is over a quarter of the regions, those that the fewest lack are spared. Common gaps
-    may cost up to three quarters.
-    """
-    lacking = missing.sum(axis=0)
-    for fewest in np.unique(lacking[lacking >= 2]):
-        dropped = lacking >= fewest
-        allowed = _MOST_DROPPED_IF_COMMON if fewest >= COMMON * len(missing) else _MOST_DROPPED
-        regions_left = (~missing[:, ~dropped]).sum(axis=1)
-        if dropped.mean() <= allowed and regions_left.min() >= _FEWEST_REGIONS:
-            return dropped
-    return np.zeros(missing.shape[1], bool)
 
 
 def gap_covariates(missing: Mask) -> Array:

@@ -5,8 +5,9 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
-from sklearn.utils.validation import check_is_fitted
+from sklearn.base import ClassifierMixin
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from fbnapp.arrays import Array, Mask, Scan
 from fbnapp.learning import coverage
@@ -15,6 +16,8 @@ from fbnapp.learning.engine import Data
 from fbnapp.learning.ridge import PENALTY, Ridge
 from fbnapp.learning.tangent import TangentSpace
 from fbnapp.networks import ledoit_wolf, multiview_features, upper_triangle
+from fbnapp.networks.scan_lists import ScanEstimator, ScanList, Scans, Trs, check_positive
+from fbnapp.networks.transformers import ScanTransformer
 from fbnapp.signals.pooling import as_runs, kept_frames, present_regions
 
 
@@ -39,62 +42,94 @@ def _missing_regions(scans: Sequence[Scan]) -> Mask:
     return ~np.array([present_regions(scan) for scan in scans])
 
 
-class MultiviewClassifier(ClassifierMixin, BaseEstimator):
-    """The primary model, from scans to labels. As on the command line, it adjusts for censoring and missing regions."""
+class MultiviewClassifier(ClassifierMixin, ScanEstimator):
+    """The primary model, from scans to labels. As on the command line, it adjusts for censoring and missing regions.
 
-    def __init__(self, tr: float | None = None, penalty: float = PENALTY) -> None:
+    ``X`` is as for :mod:`fbnapp.networks.transformers`.
+
+    Parameters
+    ----------
+    tr : float, optional
+        Seconds between frames, for the scans that are not paired with their own.
+    penalty : float
+        The penalty of the ridge regression.
+
+    Attributes
+    ----------
+    classes_ : (classes,)
+        The labels, sorted.
+    regions_ : (regions,)
+        False where a region is left out for everyone.
+    """
+
+    def __init__(self, tr: Trs = None, penalty: float = PENALTY) -> None:
         self.tr = tr
         self.penalty = penalty
 
-    def fit(self, X: Sequence[Scan], y: ArrayLike) -> Self:
-        """Fit to a list of scans."""
-        self.classes_ = np.unique(y)
-        design = Design.of(y)
-        if len(self.classes_) < 2 or len(design) != len(X):
-            raise ValueError("Give one label for each scan, from at least two classes.")
-        missing = _missing_regions(X)
+    def fit(self, X: Scans, y: ArrayLike) -> Self:
+        """Fit to the scans ``X`` and their labels ``y``, of shape (people,). Return the classifier."""
+        scans, labels = self._training_scans(X), column_or_1d(y, warn=True)
+        if len(labels) != len(scans.runs):
+            raise ValueError(f"y has {len(labels)} labels for {len(scans.runs)} scans. Give one label for each scan.")
+        check_classification_targets(labels)
+        self.classes_, codes = np.unique(labels, return_inverse=True)
+        if len(self.classes_) < 2:
+            raise ValueError("y has only one class. Give scans from at least two classes.")
+        design = Design.of(codes)
+        missing = scans.missing()
         self.regions_ = ~coverage.regions_to_drop(missing)
         self.gaps_ = coverage.gap_covariates_needed(missing[:, self.regions_])
-        self.model_ = Ridge(self._data(X), self.penalty).fit(design, np.arange(len(design))).model
+        self.model_ = Ridge(self._data(scans), self.penalty).fit(design, np.arange(len(design))).model
         return self
 
-    def decision_function(self, X: Sequence[Scan]) -> Array:
-        """Return one score for each scan, positive for ``classes_[1]``, or one for each of more classes."""
+    def decision_function(self, X: Scans) -> Array:
+        """Score the scans ``X``: (people,), positive for ``classes_[1]``, or (people, classes) for more than two."""
         scores = self._scores(X)
         return scores[:, 0] if len(self.classes_) == 2 else scores
 
-    def predict(self, X: Sequence[Scan]) -> Array:
-        """Return the labels."""
+    def predict(self, X: Scans) -> Array:
+        """Return the label of each scan in ``X``, as (people,)."""
         labels = predicted_labels(self._scores(X))
         return self.classes_[labels]
 
-    def _scores(self, X: Sequence[Scan]) -> Array:
-        check_is_fitted(self)
-        return self.model_.decide(self._data(X))
+    def _scores(self, X: Scans) -> Array:
+        check_is_fitted(self, "model_")
+        return self.model_.decide(self._data(self._new_scans(X)))
 
-    def _data(self, X: Sequence[Scan]) -> Data:
-        return _multiview_data(X, [self.tr] * len(X), self.regions_, self.gaps_)
+    def _data(self, scans: ScanList) -> Data:
+        return _multiview_data(scans.runs, scans.trs, self.regions_, self.gaps_)
+
+    def _check_parameters(self) -> None:
+        check_positive(self.penalty, "penalty")
 
 
-class TangentEmbedding(TransformerMixin, BaseEstimator):
-    """Edges of each scan's Ledoit-Wolf covariance, in the tangent space at the training scans' geometric mean."""
+class TangentEmbedding(ScanTransformer):
+    """Edges of each scan's Ledoit-Wolf covariance, in the tangent space at the training scans' geometric mean.
 
-    def fit(self, X: Sequence[Scan], y: object = None) -> Self:
-        """Find the geometric mean."""
-        self.fit_transform(X)
-        return self
+    It is used as those of :mod:`fbnapp.networks.transformers` are, but always needs ``fit``.
 
-    def fit_transform(self, X: Sequence[Scan], y: object = None) -> Array:
-        """Find the geometric mean, and return (people, edges)."""
-        self.space_, embedded = TangentSpace.fit(covariances(X))
+    References
+    ----------
+    Varoquaux et al. (2010), https://doi.org/10.1007/978-3-642-15705-9_25
+    """
+
+    def _training_features(self, scans: ScanList) -> Array:
+        self.space_, embedded = TangentSpace.fit(covariances(scans.runs))
         return embedded
 
-    def transform(self, X: Sequence[Scan]) -> Array:
-        """Return (people, edges)."""
-        check_is_fitted(self)
-        return self.space_.embed(covariances(X))
+    def _all_features(self, scans: ScanList) -> Array:
+        return self.space_.embed(covariances(scans.runs))
 
 
 def covariances(scans: Sequence[Scan]) -> Array:
-    """Return each scan's Ledoit-Wolf covariance, as an upper triangle with the diagonal."""
+    """Return each scan's Ledoit-Wolf covariance, as an upper triangle with the diagonal.
+
+    Parameters
+    ----------
+    scans : list of scans
+
+    Returns
+    -------
+    covariances : (people, regions * (regions + 1) / 2)
+    """
     return np.array([upper_triangle(ledoit_wolf(scan), diagonal=True) for scan in scans])

@@ -20,6 +20,25 @@ def coactivity(scan: Scan, tr: float | None = None, eta: float = ETA, intervals:
 
     A region is active at ``eta`` standard deviations above its mean. Each interval sums its lags,
     which count steps of about two seconds. The tensor sums to 1.
+
+    Parameters
+    ----------
+    scan : (frames, regions), or a list of such runs
+    tr : float, optional
+        Seconds between frames. Without it, a step of two seconds is taken to be one frame.
+    eta : float
+        The threshold of activity, in standard deviations.
+    intervals : list of (first, last)
+        The lags of each interval, in steps, with both ends included.
+
+    Returns
+    -------
+    tensor : (intervals, regions, regions)
+        NaN for missing regions.
+
+    References
+    ----------
+    Zhang et al. (2019), https://doi.org/10.3389/fnins.2019.00197
     """
     runs, present = present_runs(scan)
     active = [_activity(run, eta) for run in runs]
@@ -33,7 +52,24 @@ def coactivity(scan: Scan, tr: float | None = None, eta: float = ETA, intervals:
 
 
 def coactivity_features(tensor: Array, intervals: Intervals = INTERVALS) -> Array:
-    """Flatten the tensor. The simultaneous interval is symmetric, so only its upper triangle is taken."""
+    """Flatten the tensor. The simultaneous interval is symmetric, so only its upper triangle is taken.
+
+    Parameters
+    ----------
+    tensor : (intervals, regions, regions)
+        From :func:`coactivity`.
+    intervals : list of (first, last)
+        Those that the tensor was made with.
+
+    Returns
+    -------
+    features : (features,)
+        Interval by interval, and row by row.
+
+    References
+    ----------
+    Zhang et al. (2019), https://doi.org/10.3389/fnins.2019.00197
+    """
     return tensor[distinct_entries(tensor.shape[-1], intervals)]
 
 

@@ -25,7 +25,28 @@ def default_alpha(regions: int) -> float:
 
 
 def fuse(views: Sequence[Network], alpha: float | None = None, rank: int = RANK, output: str = OUTPUTS[0]) -> Network:
-    """Return ``P Pᵀ`` for the views' joint embedding ``P``, or the correlation between the rows of ``P``."""
+    """Return ``P Pᵀ`` for the views' joint embedding ``P``, or the correlation between the rows of ``P``.
+
+    Parameters
+    ----------
+    views : list of (regions, regions)
+        Two or more symmetric networks. A region that one lacks is missing in the result.
+    alpha : float, optional
+        The penalty, which prunes components. By default ``10 * (regions / 116) ** (4 / 3)``.
+    rank : int
+        The most components of the embedding.
+    output : {"product", "correlation"}
+        How the embedding becomes a network.
+
+    Returns
+    -------
+    network : (regions, regions)
+        Symmetric, with NaN for missing regions.
+
+    References
+    ----------
+    Wang et al. (2023), https://doi.org/10.3390/jpm13020251
+    """
     if len(views) < 2 or output not in OUTPUTS:
         raise ValueError(f"Fusion takes two or more views, and an output among {OUTPUTS}.")
     stack = np.asarray(views, float)
@@ -39,6 +60,24 @@ def joint_embedding(views: Array, alpha: float | None = None, rank: int = RANK) 
 
     The updates commute with rotations of ``P``, so they are made on its principal axes. There
     ``PᵀP`` is diagonal, and pruned components can be dropped.
+
+    Parameters
+    ----------
+    views : (views, regions, regions)
+        Symmetric, without NaN.
+    alpha : float, optional
+        The penalty, which prunes components. By default ``10 * (regions / 116) ** (4 / 3)``.
+    rank : int
+        The most components of the embedding.
+
+    Returns
+    -------
+    embedding : (regions, components)
+        ``P``, with ``min(rank, regions)`` columns.
+
+    References
+    ----------
+    Wang et al. (2023), https://doi.org/10.3390/jpm13020251
     """
     count, regions, _ = views.shape
     alpha = default_alpha(regions) if alpha is None else alpha

@@ -11,7 +11,23 @@ _REGIONS_AT_ONCE = 24  # keeps the joint counts in the processor's cache
 
 
 def mutual_information(scan: Scan, bins: int = BINS) -> Network:
-    """Return the plug-in estimate in nats, with each region cut into bins of equal frequency."""
+    """Return the plug-in estimate in nats, with each region cut into bins of equal frequency.
+
+    Parameters
+    ----------
+    scan : (frames, regions), or a list of such runs
+    bins : int
+        How many bins each region's signal is cut into.
+
+    Returns
+    -------
+    network : (regions, regions)
+        Symmetric, with NaN for missing regions.
+
+    References
+    ----------
+    Wang et al. (2023), https://doi.org/10.3390/jpm13020251
+    """
     frames, present = pool(scan)
     count, regions = frames.shape
     in_bin = (_equal_frequency_bins(frames, bins).T[:, None] == np.arange(bins)[:, None]).astype(np.float32)

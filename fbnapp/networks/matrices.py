@@ -16,7 +16,19 @@ def edge_indices(regions: int, diagonal: bool = False) -> tuple[Indices, Indices
 
 
 def upper_triangle(network: Network, diagonal: bool = False) -> Array:
-    """Return the entries above the diagonal, row by row."""
+    """Return the entries above the diagonal, row by row.
+
+    Parameters
+    ----------
+    network : (regions, regions)
+    diagonal : bool
+        Whether to take the diagonal too.
+
+    Returns
+    -------
+    edges : (edges,)
+        ``regions * (regions - 1) / 2`` values, and ``regions`` more with the diagonal.
+    """
     rows, columns = edge_indices(len(network), diagonal)
     return network.take(rows * len(network) + columns)
 
@@ -45,7 +57,19 @@ def with_missing(networks: Array, present: Mask) -> Array:
 
 
 def drop_weakest(network: Network, percent: float) -> Network:
-    """Zero the diagonal, and the edges whose magnitude is below this percentile."""
+    """Zero the diagonal, and the edges whose magnitude is below this percentile.
+
+    Parameters
+    ----------
+    network : (regions, regions)
+    percent : float
+        From 0 to 100. Edges of missing regions do not count.
+
+    Returns
+    -------
+    network : (regions, regions)
+        Symmetric, with NaN for missing regions.
+    """
     magnitudes = np.abs(upper_triangle(network))
     cutoff = np.percentile(magnitudes[~np.isnan(magnitudes)], percent)
     weak = (np.abs(network) < cutoff) | np.eye(len(network), dtype=bool)

@@ -7,7 +7,8 @@ from fbnapp.networks.matrices import correlate, map_eigenvalues, upper_triangle,
 from fbnapp.signals.pooling import frames_per_step, kept_frames, lagged_products, present_runs, stack_kept, zscore
 
 SHRINKAGE = 0.3
-NETWORK_VIEWS = 3
+NETWORK_NAMES = ("slow", "covariance", "lagged")
+NETWORK_VIEWS = len(NETWORK_NAMES)
 AUTOCORRELATION_WEIGHT = 0.1
 
 
@@ -17,6 +18,17 @@ def multiview_features(scan: Scan, tr: float | None = None) -> Array:
     The networks are the logarithm of the slow correlation, the logarithm of the covariance, and the
     partly whitened covariance at a lag of two seconds. Logarithms and whitening keep the few
     strongest modes from drowning the rest. Entries of missing regions are NaN.
+
+    Parameters
+    ----------
+    scan : (frames, regions), or a list of such runs
+    tr : float, optional
+        Seconds between frames. Without it, a step of two seconds is taken to be one frame.
+
+    Returns
+    -------
+    features : (3 * edges + regions,)
+        Each network has ``regions * (regions - 1) / 2`` edges, in the order of :func:`upper_triangle`.
     """
     runs, present = present_runs(scan)
     step = frames_per_step(tr)

@@ -55,7 +55,30 @@ def fused_network(
     rank: int = fusion.RANK,
     output: str = fusion.OUTPUTS[0],
 ) -> Network:
-    """Estimate, threshold and fuse a scan's views. ``views`` maps names to settings; by default, all of them."""
+    """Estimate, threshold and fuse a scan's views.
+
+    Parameters
+    ----------
+    scan : (frames, regions), or a list of such runs
+    views : dict, optional
+        Two or more of ``"pearson"``, ``"sparse"``, ``"mutual-information"`` and ``"high-order"``, each with its
+        setting: the penalty for ``"sparse"``, and otherwise the percentage of edges to drop. By default all four.
+    alpha : float, optional
+        The penalty, which prunes components. By default ``10 * (regions / 116) ** (4 / 3)``.
+    rank : int
+        The most components of the embedding.
+    output : {"product", "correlation"}
+        How the embedding becomes a network.
+
+    Returns
+    -------
+    network : (regions, regions)
+        Symmetric, with NaN for missing regions.
+
+    References
+    ----------
+    Wang et al. (2023), https://doi.org/10.3390/jpm13020251
+    """
     settings = views or {name: view.default for name, view in VIEWS.items()}
     networks = [VIEWS[name].threshold(VIEWS[name].estimate(scan, value), value) for name, value in settings.items()]
     return fusion.fuse(networks, alpha, rank, output)

@@ -26,10 +26,19 @@ def denoise(
     Parameters
     ----------
     series : (frames, regions)
-    tr : seconds between frames
-    confounds : (frames, regressors), in which NaN is interpolated
-    kept : (frames,), false where a frame is censored. Rows of NaN are censored too.
-    band : pass band in Hz
+    tr : float
+        Seconds between frames.
+    confounds : (frames, regressors), optional
+        NaN is interpolated.
+    kept : (frames,), optional
+        False where a frame is censored. Rows of NaN are censored too.
+    band : (low, high)
+        The pass band in Hz. An edge of 0 is open.
+
+    Returns
+    -------
+    clean : (frames, regions)
+        NaN in censored frames and missing regions.
     """
     series = np.asarray(series, float)
     kept = kept_frames(series) if kept is None else kept_frames(series) & kept
@@ -49,7 +58,24 @@ def denoise(
 
 
 def degrees_of_freedom(kept: Mask, tr: float, regressors: int, band: Band = BAND) -> int:
-    """Count the independent samples that censoring, filtering and regression leave."""
+    """Count the independent samples that censoring, filtering and regression leave.
+
+    Parameters
+    ----------
+    kept : (frames,)
+        False where a frame is censored.
+    tr : float
+        Seconds between frames.
+    regressors : int
+        How many confounds are regressed out.
+    band : (low, high)
+        The pass band in Hz. An edge of 0 is open.
+
+    Returns
+    -------
+    count : int
+        Negative if there are more regressors than samples.
+    """
     low, high = _realisable(band, tr)
     bandwidth = (high or 0.5 / tr) - low
     return int(min(kept.sum(), 2 * bandwidth * len(kept) * tr + 1e-9)) - regressors

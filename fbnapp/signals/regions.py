@@ -37,6 +37,24 @@ def average_regions(
 
     ``read_frames`` returns the frames as flat arrays, so no image is ever held whole. All
     parcellations share one pass. A second is made only if a voxel stops being finite part-way.
+
+    Parameters
+    ----------
+    read_frames : callable
+        Takes no argument, and yields each frame as (voxels,).
+    parcellations : list of Parcellation
+        Each has ``labels`` (voxels,), counted from 1 with 0 for no region, and ``sizes`` (regions,) in voxels.
+    brain : (voxels,)
+        True inside the brain.
+    kept : (frames,)
+        False where a frame is censored.
+    min_coverage : float
+        A region with a smaller share of usable voxels is missing.
+
+    Returns
+    -------
+    signals : list of RegionalSignals
+        For each parcellation, ``series`` (frames, regions) and ``coverage`` (regions,).
     """
     usable = brain.copy()
     while True:

@@ -26,6 +26,22 @@ def plot_connectogram(
     """Draw each ``(region, region, strength, kind)``, with the regions sorted by group.
 
     A line's width shows its strength, and its colour its kind. Only the connected regions are named.
+
+    Parameters
+    ----------
+    edges : list of (str, str, float, str)
+    regions : list of str
+        The names of all regions, connected or not.
+    groups : list of str, optional
+        Each region's lobe or network.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, a new figure.
+    edge_colours : dict, optional
+        A colour for each kind.
+
+    Returns
+    -------
+    ax : matplotlib.axes.Axes
     """
     ax, groups = axes_or_new(ax, (8, 8)), groups or ["Regions"] * len(regions)
     connected = {name for edge in edges for name in edge[:2]}

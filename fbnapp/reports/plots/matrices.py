@@ -23,7 +23,26 @@ def plot_network(
     colorbar: bool = True,
     most_pixels: int = 400,
 ) -> Axes:
-    """Show a matrix without its diagonal. With ``groups``, regions are sorted by their lobe or network."""
+    """Show a matrix without its diagonal. With ``groups``, regions are sorted by their lobe or network.
+
+    Parameters
+    ----------
+    network : (regions, regions)
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, a new figure.
+    groups : list of str, optional
+        Each region's lobe or network.
+    limit : float, optional
+        The magnitude at which the colours end. By default, the 99.5th percentile.
+    colorbar : bool
+        Whether to draw the colour scale.
+    most_pixels : int
+        A matrix with more rows is averaged down to this many.
+
+    Returns
+    -------
+    ax : matplotlib.axes.Axes
+    """
     ax, count = axes_or_new(ax), len(network)
     values = np.where(np.eye(count, dtype=bool), np.nan, network)
     if groups:
@@ -53,7 +72,18 @@ def plot_network(
 
 
 def plot_carpet(series: Series, ax: Axes | None = None) -> Axes:
-    """Show each region's z-scored signal as a row. Censored frames and missing regions are coloured."""
+    """Show each region's z-scored signal as a row. Censored frames and missing regions are coloured.
+
+    Parameters
+    ----------
+    series : (frames, regions)
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    ax : matplotlib.axes.Axes
+    """
     ax, signals = axes_or_new(ax, (8, 3)), np.ma.masked_invalid(series)
     standard = ((signals - signals.mean(axis=0)) / signals.std(axis=0)).filled(np.nan)
     extent = (0.5, len(series) + 0.5, series.shape[1] + 0.5, 0.5)

@@ -19,7 +19,24 @@ def plot_intervals(
     chance: float = 0.5,
     label: str = "AUC",
 ) -> Axes:
-    """Show each estimate as a dot on its interval, beside the chance level."""
+    """Show each estimate as a dot on its interval, beside the chance level.
+
+    Parameters
+    ----------
+    names : list of str
+    values, lows, highs : (names,)
+        The estimates and the ends of their intervals, from 0 to 1.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, a new figure.
+    chance : float
+        Where to draw the dotted line.
+    label : str
+        The name of the statistic.
+
+    Returns
+    -------
+    ax : matplotlib.axes.Axes
+    """
     ax, places = axes_or_new(ax), np.arange(len(names))
     ax.axvline(chance, color=GREY, linestyle=":")
     ax.hlines(places, lows, highs, color=BLUE)
@@ -33,7 +50,25 @@ def plot_intervals(
 def plot_roc(
     positive: ArrayLike, scores: ArrayLike, ax: Axes | None = None, *, label: str | None = None, color: str = BLUE
 ) -> Axes:
-    """Draw the ROC curve. Arrays of (repeats, people) give the mean curve over the repeats."""
+    """Draw the ROC curve. Arrays of (repeats, people) give the mean curve over the repeats.
+
+    Parameters
+    ----------
+    positive : (people,) or (repeats, people)
+        True or 1 for the positive class.
+    scores : (people,) or (repeats, people)
+        Higher for the positive class.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, a new figure.
+    label : str, optional
+        The curve's name in a legend.
+    color : str
+        The curve's colour.
+
+    Returns
+    -------
+    ax : matplotlib.axes.Axes
+    """
     from sklearn.metrics import roc_curve  # slow to import, and participants' reports do not need it
 
     ax, grid = axes_or_new(ax, (4, 4)), np.linspace(0, 1, 201)
@@ -47,7 +82,21 @@ def plot_roc(
 
 
 def plot_confusion(labels: ArrayLike, predicted: ArrayLike, classes: Sequence[str], ax: Axes | None = None) -> Axes:
-    """Show what share of each true class went to each predicted one."""
+    """Show what share of each true class went to each predicted one.
+
+    Parameters
+    ----------
+    labels, predicted : (people,)
+        Each person's true and predicted class, as named in ``classes``.
+    classes : list of str
+        The order of the rows and columns.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    ax : matplotlib.axes.Axes
+    """
     ax, labels, predicted = axes_or_new(ax, (4, 4)), np.asarray(labels), np.asarray(predicted)
     counts = np.array([[np.sum((labels == true) & (predicted == called)) for called in classes] for true in classes])
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
@@ -63,7 +112,23 @@ def plot_confusion(labels: ArrayLike, predicted: ArrayLike, classes: Sequence[st
 
 
 def plot_null(null: ArrayLike, observed: float, ax: Axes | None = None, *, label: str = "AUC") -> Axes:
-    """Show the statistic under shuffled labels, and the observed one."""
+    """Show the statistic under shuffled labels, and the observed one.
+
+    Parameters
+    ----------
+    null : (permutations,)
+        The statistic under each shuffle.
+    observed : float
+        The statistic under the true labels.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, a new figure.
+    label : str
+        The name of the statistic.
+
+    Returns
+    -------
+    ax : matplotlib.axes.Axes
+    """
     ax = axes_or_new(ax)
     ax.hist(np.asarray(null, float).round(6), 30, color="#BBBBBB", label="Shuffled labels")
     ax.axvline(observed, color=VERMILION, linewidth=2, label="True labels")
