@@ -9,7 +9,7 @@ from fbnapp.analysis.provenance import Provenance
 from fbnapp.config import Signals
 from fbnapp.errors import listing
 from fbnapp.networks.descriptions import describe_coactivity, describe_fusion, describe_views
-from fbnapp.signals.denoising import FILTER_ORDER, MIN_DEGREES_OF_FREEDOM, MIN_FRAMES_WITHOUT_TR
+from fbnapp.signals.denoising import FILTER_ORDER, MIN_DEGREES_OF_FREEDOM, MIN_FRAMES_WITHOUT_TR, MIN_TIME
 from fbnapp.signals.strategies import STRATEGIES
 
 
@@ -23,8 +23,17 @@ def software_versions() -> dict[str, str]:
 
 def participant_level(provenance: Provenance, atlases: Iterable[str]) -> str:
     """Describe the way from the input to the networks. Citations are ``[@key]``."""
-    networks = [describe(provenance.networks) for describe in (describe_views, describe_fusion, describe_coactivity)]
-    return f"{describe_signals(provenance, atlases)}\n\n{' '.join(networks)}"
+    return "".join(by_step(provenance, atlases).values())
+
+
+def by_step(provenance: Provenance, atlases: Iterable[str]) -> dict[str, str]:
+    """Return what each step of the workflow says of itself, with the space that sets it off from the step before."""
+    return {
+        "signals": describe_signals(provenance, atlases),
+        "network_estimation": f"\n\n{describe_views(provenance.networks)}",
+        "fusion": f" {describe_fusion(provenance.networks)}",
+        "coactivity": f" {describe_coactivity(provenance.networks)}",
+    }
 
 
 def describe_signals(provenance: Provenance, atlases: Iterable[str], versions: dict[str, str] | None = None) -> str:
@@ -37,15 +46,20 @@ def describe_signals(provenance: Provenance, atlases: Iterable[str], versions: d
     )
     describe_source = _from_images if provenance.from_images else _from_tables
     source = describe_source(signals, names, provenance.pipeline)
-    rules = (
-        f"Runs that kept under {signals.min_time:g} s"
-        + ("" if provenance.from_images else f" ({MIN_FRAMES_WITHOUT_TR} frames if the repetition time was unknown)")
-        + (
-            f" or under {MIN_DEGREES_OF_FREEDOM} degrees of freedom were excluded. "
-            "The runs of a scan were z-scored and pooled."
-        )
-    )
-    return f"{opening} {source} {rules}"
+    return f"{opening} {source} {_exclusions(provenance)} The runs of a scan were z-scored and pooled."
+
+
+def _exclusions(provenance: Provenance) -> str:
+    signals = provenance.signals
+    limits = [f"{signals.min_time:g} s"] if signals.min_time else []
+    # Images need a TR, and so do tables that are filtered or held to another duration.
+    if (
+        not (provenance.from_images or isinstance(signals.tr, float) or any(signals.band))
+        and signals.min_time == MIN_TIME
+    ):
+        limits[0] += f" ({MIN_FRAMES_WITHOUT_TR} frames if the repetition time was unknown)"
+    limits.append(f"{MIN_DEGREES_OF_FREEDOM} degrees of freedom")
+    return f"Runs that kept under {' or under '.join(limits)} were excluded."
 
 
 def _with_citation(atlas: str) -> str:
@@ -54,17 +68,27 @@ def _with_citation(atlas: str) -> str:
 
 def _from_images(signals: Signals, atlases: str, pipeline: str | None) -> str:
     program = "fMRIPrep [@esteban2019]" if pipeline in (None, "fMRIPrep") else pipeline
-    dummies = "Non-steady-state frames" if signals.dummy_scans == "auto" else f"The first {signals.dummy_scans} frames"
-    censoring = (
-        f" Frames with a framewise displacement above {signals.fd_thresh:g} mm were censored: they were interpolated "
-        "for filtering, and left out of the regression and of all networks."
-    )
-    return (
-        f"Images preprocessed by {program} were averaged within the regions of {atlases}. Regions with "
-        f"under {signals.min_coverage:.0%} of their voxels usable were treated as missing. {dummies} were dropped."
-        f"{censoring if signals.fd_thresh else ''} Signals and confounds were detrended{_filtering(signals)}. The "
-        f"denoising strategy was {signals.denoise_strategy}: {STRATEGIES[signals.denoise_strategy].description}."
-    )
+    sentences = [f"Images preprocessed by {program} were averaged within the regions of {atlases}."]
+    if signals.min_coverage:
+        sentences.append(
+            f"Regions with under {signals.min_coverage:.0%} of their voxels usable were treated as missing."
+        )
+    if signals.dummy_scans == "auto":
+        sentences.append("Non-steady-state frames were dropped.")
+    elif signals.dummy_scans:
+        sentences.append(f"The first {signals.dummy_scans} frames were dropped.")
+    has_regressors = signals.denoise_strategy != "none"
+    if signals.fd_thresh:
+        filling = "interpolated for filtering, and " if any(signals.band) else ""
+        regression = "the regression and of " if has_regressors else ""
+        sentences.append(
+            f"Frames with a framewise displacement above {signals.fd_thresh:g} mm were censored: they were "
+            f"{filling}left out of {regression}all networks."
+        )
+    sentences.append(f"Signals{' and confounds' if has_regressors else ''} were detrended{_filtering(signals)}.")
+    strategy = STRATEGIES[signals.denoise_strategy]
+    sentences.append(f"The denoising strategy was {signals.denoise_strategy}: {strategy.description}.")
+    return " ".join(sentences)
 
 
 def _from_tables(signals: Signals, atlases: str, pipeline: str | None) -> str:

@@ -27,6 +27,7 @@ from fbnapp.workflows.participant.jobs import ScanJob
 
 logger = logging.getLogger(__name__)
 _NIPYPE_SETTINGS = {
+    "remove_unnecessary_outputs": False,  # a run's signals are found beside its quality file
     "create_report": False,
     "poll_sleep_duration": 0.01,
     "crashfile_format": "txt",
@@ -50,7 +51,7 @@ def private_work_dir(parent: Path | None) -> Iterator[Path]:
 def run_participant(jobs: list[ScanJob], work_dir: Path) -> str | None:
     """Run one participant's workflow in this process. Return the reason if a node crashed."""
     with private_work_dir(work_dir) as folder:
-        return _run(init_participant_wf(jobs), folder, "Linear", {})
+        return _run(init_participant_wf(jobs, work_dir), folder, "Linear", {})
 
 
 def run_with_plugin(
@@ -65,14 +66,14 @@ def run_with_plugin(
     arguments = {"n_procs": workers} | (chosen.get("plugin_args") or {})
     with suppress(KeyError, OSError):  # a container's user may have no name
         os.environ.setdefault("LOGNAME", getpass.getuser())  # nipype's cluster plugins list the queue by it
-    workflow = init_study_wf(participants)
+    workflow = init_study_wf(participants, work_dir)
     workflow.config["execution"]["stop_on_first_crash"] = execution.stop_on_first_crash
     return _run(workflow, work_dir, chosen["plugin"], arguments)
 
 
-def write_citations(jobs: list[ScanJob]) -> None:
+def write_citations(jobs: list[ScanJob], work_dir: Path) -> None:
     """Save the workflow's account of its methods."""
-    text, output_dir = init_participant_wf(jobs).visit_desc(), jobs[0].output_dir
+    text, output_dir = init_participant_wf(jobs, work_dir).visit_desc(), jobs[0].output_dir
     logs = output_dir / "logs"
     contents = {logs / "CITATION.md": citations.as_markdown(text), logs / "CITATION.bib": citations.as_bibtex(text)}
     if all(file_digest(path) == digest(content.encode()) for path, content in contents.items()):

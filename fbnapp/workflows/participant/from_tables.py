@@ -14,9 +14,9 @@ from fbnapp.inputs.runs import Run
 from fbnapp.inputs.series_tables import read_series
 from fbnapp.inputs.table_regions import name_regions
 from fbnapp.inputs.upstream import denoising_of
+from fbnapp.interfaces import quality
 from fbnapp.signals import degrees_of_freedom, denoise, kept_frames, present_regions
 from fbnapp.signals.denoising import MIN_TIME
-from fbnapp.workflows.participant import quality
 from fbnapp.workflows.participant.jobs import ScanJob
 
 

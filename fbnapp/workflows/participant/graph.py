@@ -1,83 +1,95 @@
 """Build a participant's nipype workflow."""
 
-import pickle
+import os
 import re
-from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 from typing import Any
 
-from nipype.interfaces.base import DynamicTraitedSpec, File, SimpleInterface, TraitedSpec, traits
-from nipype.interfaces.io import add_traits
 from nipype.pipeline.engine import Node
 from niworkflows.engine.workflows import LiterateWorkflow
 
-from fbnapp.derivatives.storage import writing
 from fbnapp.inputs.runs import Run, grouped
+from fbnapp.interfaces import Coactivity, Fusion, NetworkEstimation, ROIExtraction
+from fbnapp.interfaces.files import save_atlas
+from fbnapp.interfaces.specs import with_settings
 from fbnapp.reports import methods
-from fbnapp.workflows.participant import steps
+from fbnapp.workflows.participant.alignment import RunAlignment
 from fbnapp.workflows.participant.jobs import ScanJob
+from fbnapp.workflows.participant.publishing import Publishing
+from fbnapp.workflows.participant.reading import RunReading
+
+_GB_FOR_A_NODE = 0.4
 
 
-class _StepOutputs(TraitedSpec):
-    result = File(exists=True, desc="the step's return value, pickled in the invocation's private work folder")
-
-
-class Step(SimpleInterface):
-    """Calls a function of :mod:`steps` on the results of the nodes before it.
-
-    The function is not an input, since nipype would hash and copy that for a cache that is not used.
-    """
-
-    input_spec = DynamicTraitedSpec
-    output_spec = _StepOutputs
-
-    def __init__(self, function: Callable[..., Any], arguments: int = 0) -> None:
-        super().__init__()
-        self._call = pickle.dumps(function)  # bytes cost nothing when nipype deep-copies the graph
-        self._arguments = [f"in{index}" for index in range(arguments)]
-        add_traits(self.inputs, self._arguments, traits.Str)
-
-    def _run_interface(self, runtime: Any) -> Any:
-        arguments = [pickle.loads(Path(getattr(self.inputs, name)).read_bytes()) for name in self._arguments]
-        result, path = pickle.loads(self._call)(*arguments), Path(runtime.cwd, "result.pickle")
-        with writing(path):
-            path.write_bytes(pickle.dumps(result))
-        self._results["result"] = str(path)
-        return runtime
-
-
-def init_participant_wf(jobs: list[ScanJob]) -> LiterateWorkflow:
+def init_participant_wf(jobs: list[ScanJob], work_dir: Path) -> LiterateWorkflow:
     """Extract each run once for all its atlases, then estimate, fuse and publish each scan's networks."""
     workflow = LiterateWorkflow(name="sub_" + re.sub(r"\W", "_", jobs[0].entities["subject"]))
-    workflow.__desc__ = methods.participant_level(jobs[0].provenance, [job.provenance.atlas for job in jobs])
+    workflow.__desc__ = ""
+    unsaid = methods.by_step(jobs[0].provenance, [job.provenance.atlas for job in jobs])
 
-    def add(name: str, function: Callable[..., Any], sources: list[Node]) -> Node:
-        node = Node(Step(function, len(sources)), name=name, mem_gb=0.4)
+    def add(step: str, number: int, interface: Any) -> Node:
+        """Add a node. The first of each step brings that step's part of the methods text."""
+        node = Node(interface, name=f"{step}_{number}", mem_gb=_GB_FOR_A_NODE)
         workflow.add_nodes([node])
-        workflow.connect([(source, node, [("result", f"in{index}")]) for index, source in enumerate(sources)])
+        workflow.__desc__ += unsaid.pop(step, "")
         return node
 
-    extractions = {}
+    readers, atlases = {}, {}
     uses = grouped([(run, job) for job in jobs for run in job.runs], lambda use: _key(use[0]))
     for number, same_run in enumerate(uses, 1):
         run, users = same_run[0][0], [job for _, job in same_run]
-        extractions[_key(run)] = add(f"roi_extraction_{number}", partial(steps.extract, run, users), [])
+        readers[_key(run)] = add("signals", number, _reader(run, users, work_dir))
+        atlases[_key(run)] = [job.provenance.atlas for job in users]
 
     for number, job in enumerate(jobs, 1):
-        runs = [extractions[_key(run)] for run in job.runs]
-        views = add(f"network_estimation_{number}", partial(steps.estimate_views, job), runs)
-        fusion = add(f"fusion_{number}", partial(steps.fuse_views, job), [views])
-        coactivity = add(f"coactivity_{number}", partial(steps.estimate_coactivity, job), runs)
-        add(f"derivatives_{number}", partial(steps.publish, job), [views, fusion, coactivity, *runs])
+        keys, settings = [_key(run) for run in job.runs], job.provenance.networks
+        if len(keys) == 1 and len(atlases[keys[0]]) == 1:  # nothing to choose or to align
+            runs = readers[keys[0]]
+        else:
+            runs = add("alignment", number, RunAlignment([atlases[key].index(job.provenance.atlas) for key in keys]))
+            workflow.connect([(readers[key], runs, [("quality", f"run_{n}")]) for n, key in enumerate(keys, 1)])
+        views = add("network_estimation", number, with_settings(NetworkEstimation(), settings))
+        fusion = add("fusion", number, with_settings(Fusion(), settings))
+        coactivity = add("coactivity", number, with_settings(Coactivity(), settings))
+        publishing = add("derivatives", number, Publishing(job))
+        workflow.connect(
+            [
+                (runs, views, [("timeseries", "timeseries")]),
+                (views, fusion, [("networks", "networks")]),
+                (runs, coactivity, [("timeseries", "timeseries"), ("tr", "tr")]),
+                (runs, publishing, [("quality", "quality")]),
+                (views, publishing, [("networks", "networks")]),
+                (fusion, publishing, [("fused", "fused"), ("note", "note")]),
+                (coactivity, publishing, [("coactivity", "coactivity")]),
+            ]
+        )
     return workflow
 
 
-def init_study_wf(participants: list[list[ScanJob]]) -> LiterateWorkflow:
+def init_study_wf(participants: list[list[ScanJob]], work_dir: Path) -> LiterateWorkflow:
     """Join all participants' workflows, for a plugin to run."""
     workflow = LiterateWorkflow(name="fbnapp")
-    workflow.add_nodes([init_participant_wf(jobs) for jobs in participants])
+    workflow.add_nodes([init_participant_wf(jobs, work_dir) for jobs in participants])
     return workflow
+
+
+def _reader(run: Run, jobs: list[ScanJob], work_dir: Path) -> ROIExtraction | RunReading:
+    is_complete = "confounds" in run.companions and all(map(os.path.isfile, run.files()))
+    if not jobs[0].provenance.from_images or run.problem or not is_complete:
+        return RunReading(run, jobs)
+    extraction = ROIExtraction(
+        bold=run.source,
+        **run.companions,
+        sidecars=run.sidecars,
+        atlases=[save_atlas(work_dir, job.atlas) for job in jobs if job.atlas],
+        check_space=False,  # the planner has, and it knows of --space
+        record_failures=True,
+        dataset=jobs[0].root,
+    )
+    if run.tr is not None:
+        extraction.inputs.tr = run.tr
+    with_settings(extraction, jobs[0].provenance.signals)
+    return extraction
 
 
 def _key(run: Run) -> tuple[Path, str | None]:

@@ -36,6 +36,10 @@ class ScanJob:
         stamps = {self.relative(path): Stamp.of(path) for run in self.runs for path in run.files()}
         object.__setattr__(self, "inputs", stamps)  # the way to set a field of a frozen dataclass
 
+    def __deepcopy__(self, _memo: object) -> "ScanJob":
+        """A job never changes, so nipype's copies of a workflow can share it."""
+        return self
+
     @cached_property
     def names(self) -> Names:
         """The names of its outputs."""

@@ -104,7 +104,7 @@ def _execute(tasks: list[_Task], settings: Settings, workers: int) -> Generator[
     with execution.private_work_dir(settings.execution.work_dir) as work_dir:
         plugin_crash, title = None, "Participants"
         if pending:
-            execution.write_citations(pending[0])
+            execution.write_citations(pending[0], work_dir)
         if pending and settings.execution.use_plugin:
             start, title = time.monotonic(), "Reports"
             plugin_crash = execution.run_with_plugin(pending, work_dir, settings.execution, workers)

@@ -108,7 +108,7 @@ def test_an_interrupt_inside_a_node_stops_the_job(study, monkeypatch):
     for run in ("sub-1_task-rest_run-1", "sub-1_task-rest_run-2", "sub-2_task-rest"):
         study.add(run)
     calls = []
-    monkeypatch.setattr("fbnapp.workflows.participant.steps.signals_from_image", interrupted)
+    monkeypatch.setattr("fbnapp.interfaces.extraction.signals_from_image", interrupted)
     assert "Interrupted" in study.run(expect=130)
     assert len(calls) == 1
 

@@ -17,10 +17,10 @@ from fbnapp.inputs.confounds import Confounds
 from fbnapp.inputs.entities import space_of
 from fbnapp.inputs.images import Grayordinates, Volumes, open_series
 from fbnapp.inputs.runs import Run
+from fbnapp.interfaces import quality
+from fbnapp.interfaces.failures import unusable_run
 from fbnapp.signals import STRATEGIES, average_regions, degrees_of_freedom, denoise
 from fbnapp.signals.denoising import MIN_DEGREES_OF_FREEDOM
-from fbnapp.workflows.participant import quality
-from fbnapp.workflows.participant.failures import unusable_run
 
 _FRAMES_IN_MEAN_IMAGE = 20
 

@@ -7,7 +7,7 @@ from fbnapp.analysis.provenance import RunRecord
 from fbnapp.derivatives.scans import RunSignals
 from fbnapp.errors import InputError
 from fbnapp.inputs.runs import Run
-from fbnapp.workflows.participant.quality import ExclusionError
+from fbnapp.interfaces.quality import ExclusionError
 
 logger = logging.getLogger(__name__)
 
