@@ -5,20 +5,23 @@ from dataclasses import Field, fields
 from os import PathLike
 from typing import Any
 
-from nipype.interfaces.base import traits
+from nipype.interfaces.base import InputMultiObject, isdefined, traits
 
 from fbnapp.config import stage_from
 from fbnapp.errors import listing
 from fbnapp.options import as_typed
 
 
-class OneOrMore(traits.List):
-    """A list that also takes a single item. Unlike nipype's ``InputMultiObject``, it may be empty."""
+class OneOrMore(InputMultiObject):
+    """A list that also takes a single item. An empty list stays one, where nipype would make it undefined."""
 
     def validate(self, spec: Any, name: str, value: Any) -> Any:
         """Put a single item in a list, and check each item."""
+        if not isdefined(value):
+            return value
         items = value if isinstance(value, list | tuple) else [value]
-        return super().validate(spec, name, [str(item) if isinstance(item, PathLike) else item for item in items])
+        items = [str(item) if isinstance(item, PathLike) else item for item in items]
+        return traits.List.validate(self, spec, name, items)
 
 
 class Setting(traits.TraitType):
