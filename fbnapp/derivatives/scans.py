@@ -13,7 +13,7 @@ from fbnapp.arrays import Array, Network, Series
 from fbnapp.derivatives.edits import set_aside_edits
 from fbnapp.derivatives.layout import FUSED, Names, atlas_table, coactivity_stat, participant_report
 from fbnapp.derivatives.records import ScanRecord, read_record
-from fbnapp.derivatives.storage import PARTIAL, digest, set_aside, write_arrays, write_json, writing
+from fbnapp.derivatives.storage import PARTIAL, digest, set_aside, write, write_arrays, write_json, writing
 from fbnapp.derivatives.tables import parse_header, parse_numbers, write_numbers
 from fbnapp.errors import InputError
 from fbnapp.networks import VIEWS
@@ -34,8 +34,11 @@ class RunSignals:
     preview: dict[str, Array] = field(default_factory=dict)
 
 
-def write_scan(output_dir: Path, record: ScanRecord, runs: list[RunSignals], networks: Mapping[str, Network]) -> None:
-    """Write a scan's files, and its record last. The caller holds the participant's lock."""
+def write_scan(output_dir: Path, record: ScanRecord, runs: list[RunSignals], networks: Mapping[str, bytes]) -> None:
+    """Write a scan's files, and its record last. The caller holds the participant's lock.
+
+    ``networks`` holds the content of each matrix's TSV file, by its ``stat`` entity.
+    """
     names, settings = record.names(output_dir), record.provenance.settings()
     abandoned = [path for folder in (names.folder, names.figures) for path in folder.glob(f".*{PARTIAL}")]
     old_name = Names.of(output_dir, record.entities, record.provenance.atlas, format_1=True).record
@@ -54,7 +57,7 @@ def write_scan(output_dir: Path, record: ScanRecord, runs: list[RunSignals], net
     }
     measures = _measures(record.provenance.networks)
     for stat, network in networks.items():
-        write_numbers(names.network(stat), network, usable[0].regions, label_rows=usable[0].regions)
+        write(names.network(stat), network)
         written += _with_sidecar(names.network(stat), measures[stat] | shared)
     outputs: dict[str, str | None] = {str(path.relative_to(output_dir)): digest(path.read_bytes()) for path in written}
     write_json(names.record, replace(record, outputs=outputs).as_json())

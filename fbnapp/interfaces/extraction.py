@@ -26,7 +26,13 @@ class _ExtractionInputs(BaseInterfaceInputSpec):
     mask = File(exists=True, desc="its brain mask, which only a CIFTI run can do without")
     sidecars = OneOrMore(File(exists=True), desc="JSON files that give the TR; by default the one beside the image")
     tr = traits.Float(desc="the repetition time in seconds, if no sidecar gives it")
-    atlases = OneOrMore(traits.Str, [AAL], minlen=1, usedefault=True, desc="names or absolute paths, as for --atlases")
+    atlases = OneOrMore(
+        traits.Str,
+        [AAL],
+        minlen=1,
+        usedefault=True,
+        desc="names or absolute paths, as for --atlases, or files from save_atlas",
+    )
     denoise_strategy = Setting(Signals, "denoise_strategy")
     lower_bpf = Setting(Signals, "lower_bpf")
     upper_bpf = Setting(Signals, "upper_bpf")

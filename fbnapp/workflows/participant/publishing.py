@@ -13,13 +13,11 @@ from nipype.interfaces.base import (
     traits,
 )
 
-from fbnapp.arrays import Network
 from fbnapp.derivatives.description import describe_atlas
 from fbnapp.derivatives.records import ScanRecord
 from fbnapp.derivatives.scans import RunSignals, remove_scan, write_scan
 from fbnapp.derivatives.stamps import Origin
 from fbnapp.derivatives.storage import locked
-from fbnapp.derivatives.tables import read_numbers
 from fbnapp.errors import InputError
 from fbnapp.inputs.atlases import aal
 from fbnapp.interfaces.files import load_run, stat_of
@@ -53,12 +51,12 @@ class Publishing(SimpleInterface):
             # A run's folders may give entities that its name lacks.
             runs.append(replace(run, record=replace(run.record, entities=planned.entities)))
         paths = [Path(path) for path in (*self.inputs.networks, self.inputs.fused, *self.inputs.coactivity) if path]
-        networks = {stat_of(path): read_numbers(path, labelled_rows=True)[0] for path in paths}
+        networks = {stat_of(path): path.read_bytes() for path in paths}
         _publish(self._job, runs, networks, self.inputs.note or None)
         return runtime
 
 
-def _publish(job: ScanJob, runs: list[RunSignals], networks: dict[str, Network], note: str | None) -> None:
+def _publish(job: ScanJob, runs: list[RunSignals], networks: dict[str, bytes], note: str | None) -> None:
     """Write the scan's derivatives, unless that would lose results."""
     record = ScanRecord(
         job.entities,
