@@ -11,10 +11,11 @@ demo: $(VENV)/.installed  ## Simulate a small study and run both levels on it
 test: $(VENV)/.dev-installed  ## Run the tests
 	$(BIN)/pytest -n auto
 
-lint: $(VENV)/.dev-installed  ## Check style and types
+lint: $(VENV)/.dev-installed  ## Check style, types and the direction of imports
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 docs: $(VENV)/.dev-installed  ## Build the manual in build/docs
 	$(BIN)/sphinx-build -q -W --keep-going docs build/docs

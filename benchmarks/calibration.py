@@ -10,7 +10,7 @@ from fbnapp.learning.design import Design
 from fbnapp.learning.engine import Data
 from fbnapp.learning.evaluation import evaluate
 from fbnapp.learning.metrics import auc
-from fbnapp.learning.ridge import Ridge
+from fbnapp.learning.ridge import RidgeFitter
 from fbnapp.learning.uncertainty import difference
 
 FEATURES, FACTORS, POPULATION = 150, 8, 1500
@@ -46,14 +46,17 @@ def simulated_trial(seed, effect, permutations, scheme=None):
     results, truths = [], []
     for columns, count in ((np.s_[:], permutations), (np.s_[: FEATURES // 4], 0)):  # the model, and a weaker rival
         data = Data.of(features[:, columns], censoring)
-        learner = Ridge(data.take(study))
+        learner = RidgeFitter(data.take(study))
         results.append(evaluate(learner, design, scheme, permutations=count, seed=seed))
-        scores = learner.fit(design, study).model.decide(data.take(others))[None]
+        scores = learner.fit(design, study).predictor.decide(data.take(others))[None]
         truths.append(auc(scores, population, np.zeros((1, POPULATION), int), pooled=True, within_site=True))
     low, high = results[0].interval("auc_within_site")
     gain = difference(*(result.metrics["auc_within_site"] for result in results), design)
     return Trial(
-        by_site, results[0].p_value(), low <= truths[0] <= high, gain.low <= truths[0] - truths[1] <= gain.high
+        by_site,
+        results[0].p_value("auc_within_site"),
+        low <= truths[0] <= high,
+        gain.low <= truths[0] - truths[1] <= gain.high,
     )
 
 

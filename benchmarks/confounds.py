@@ -3,26 +3,24 @@
 import numpy as np
 from joblib import Parallel, delayed
 
+from benchmarks.analyses import primary_data, without_and_with_guard
 from benchmarks.cohorts import DATA, load_cohort
 from benchmarks.measuring import print_table
 from fbnapp.learning.design import Design, Scheme
-from fbnapp.learning.engine import Data
-from fbnapp.learning.estimators import multiview_data
 from fbnapp.learning.evaluation import evaluate
-from fbnapp.learning.ridge import Ridge
+from fbnapp.learning.ridge import RidgeFitter
 
 DRAWS = 20
 KFOLD = Scheme("kfold", 10, 2)
 
 
 def score(data, design, scheme=KFOLD, metric="auc_within_site"):
-    return evaluate(Ridge(data), design, scheme).metrics[metric].value
+    return evaluate(RidgeFitter(data), design, scheme).metrics[metric].value
 
 
 def with_and_without_adjustment(scans, labels):
-    trs, design = [2] * len(scans), Design.of(labels)
-    unguarded = Data.of(multiview_data(scans, trs, dropped=np.zeros(116, bool)).features)
-    return score(multiview_data(scans, trs), design), score(unguarded, design)
+    unguarded, guarded = without_and_with_guard("multiview", scans, 2, labels)
+    return guarded["auc_within_site"], unguarded["auc_within_site"]
 
 
 def blanked(scan, frames=(), regions=()):
@@ -33,8 +31,8 @@ def blanked(scan, frames=(), regions=()):
 
 def rows():
     nyu, abide = load_cohort(DATA, "NYU"), load_cohort(DATA, "ABIDE")
-    nyu_data, abide_data = (multiview_data(c.scans, c.people["tr"].tolist()) for c in (nyu, abide))
-    halves = multiview_data([half for scan in nyu.scans[:90] for half in np.array_split(scan, 2)], [2] * 180)
+    nyu_data, abide_data = (primary_data(c.scans, c.people["tr"]) for c in (nyu, abide))
+    halves = primary_data([half for scan in nyu.scans[:90] for half in np.array_split(scan, 2)], 2)
 
     def leave_one_out(rng, labels):
         return score(nyu_data, Design.of(labels), Scheme("loo")), np.nan
@@ -92,12 +90,12 @@ def rows():
 
 def unequal_classes():
     nyu = load_cohort(DATA, "NYU")
-    data, labels = multiview_data(nyu.scans, [2] * 175), nyu.design.labels
+    data, labels = primary_data(nyu.scans, 2), nyu.design.labels
     for title, sizes in (("51 patients, 21 controls", (21, 51)), ("21 patients, 51 controls", (51, 21))):
         found = []
         for rng in map(np.random.default_rng, range(DRAWS)):
             rows = np.concatenate([rng.permutation(np.flatnonzero(labels == c))[:size] for c, size in enumerate(sizes)])
-            metrics = evaluate(Ridge(data.take(rows)), Design.of(labels[rows])).metrics
+            metrics = evaluate(RidgeFitter(data.take(rows)), Design.of(labels[rows])).metrics
             found.append([metrics["sensitivity"].value, metrics["specificity"].value])
         yield title, *(f"{value:.2f}" for value in np.mean(found, axis=0))
 

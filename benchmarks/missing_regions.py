@@ -3,37 +3,21 @@
 import numpy as np
 from joblib import Parallel, delayed
 
+from benchmarks.analyses import without_and_with_guard
 from benchmarks.cohorts import DATA, load_cohort
 from benchmarks.confounds import blanked
 from benchmarks.measuring import print_table
-from fbnapp.learning import coverage
-from fbnapp.learning.design import Design, Scheme
-from fbnapp.learning.engine import Data
-from fbnapp.learning.estimators import multiview_data
-from fbnapp.learning.evaluation import evaluate
-from fbnapp.learning.pipeline import Pipeline
-from fbnapp.learning.ridge import Ridge
-from fbnapp.networks.transformers import Coactivity
-from fbnapp.signals import present_regions
 
 DRAWS, REGIONS = 40, 116
-KFOLD = Scheme("kfold", 10, 2)
 
 
-def multiview(scans, trs, design):
-    unguarded = Data.of(multiview_data(scans, trs, dropped=np.zeros(REGIONS, bool)).features)
-    both = unguarded, multiview_data(scans, trs)
-    return [evaluate(Ridge(data), design, KFOLD).metrics["auc_within_site"].value for data in both]
+def multiview(scans, tr, labels, sites=None):
+    return [metrics["auc_within_site"] for metrics in without_and_with_guard("multiview", scans, tr, labels, sites)]
 
 
-def coactivity(scans, design):
-    missing = ~np.array([present_regions(scan) for scan in scans])
-    kept = ~coverage.regions_to_drop(missing)
-    gaps = coverage.gap_covariates(missing[:, kept])[:, coverage.gap_covariates_needed(missing[:, kept])]
-    features = Coactivity(tr=2).transform
-    both = Data.of(features(scans)), Data.of(features([scan[:, kept] for scan in scans]), gaps)
-    found = [evaluate(Pipeline(data, "svm", 0.05, True), design, Scheme("kfold", 10, 1)).metrics for data in both]
-    return [[metrics[name].value for metrics in found] for name in ("sensitivity", "specificity")]
+def coactivity(scans, tr, labels):
+    both = without_and_with_guard("coactivity", scans, tr, labels, repeats=1)
+    return [[metrics[name] for metrics in both] for name in ("sensitivity", "specificity")]
 
 
 def small_study(nyu, seed, exposed):
@@ -42,13 +26,14 @@ def small_study(nyu, seed, exposed):
     rows = rng.choice(len(nyu.scans), 80, replace=False)
     lost = [REGIONS - 1 - rng.choice(exposed, rng.integers(1, 4) * (place < 16), replace=False) for place in range(80)]
     scans = [blanked(nyu.scans[row], regions=regions) for row, regions in zip(rows, lost, strict=True)]
-    design = Design.of(nyu.design.labels[rows])
-    return [multiview(scans, [2] * 80, design), *coactivity(scans, design)]
+    labels = nyu.design.labels[rows]
+    return [multiview(scans, 2, labels), *coactivity(scans, 2, labels)]
 
 
 def rows():
     nyu, abide = load_cohort(DATA, "NYU"), load_cohort(DATA, "ABIDE")
-    yield "ABIDE", "`multiview` AUC", *multiview(abide.scans, abide.people["tr"].tolist(), abide.design)
+    people = abide.people
+    yield "ABIDE", "`multiview` AUC", *multiview(abide.scans, people["tr"], abide.design.labels, people["site"])
     for title, exposed in (("80 of NYU, gaps anywhere", REGIONS), ("80 of NYU, gaps in the cerebellum", 26)):
         means = np.mean(Parallel(-1)(delayed(small_study)(nyu, seed, exposed) for seed in range(DRAWS)), axis=0)
         for figure, pair in zip(

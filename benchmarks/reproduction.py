@@ -8,11 +8,12 @@ from sklearn.feature_selection import SelectFpr
 
 from benchmarks.cohorts import DATA, load_cohort, write_as_xcpd
 from benchmarks.measuring import fbnapp_cost, print_table
-from fbnapp.learning.catalog import CLASSIFIERS, P_GRID
+from fbnapp.learning.classifiers import CLASSIFIERS
 from fbnapp.learning.design import Design, Scheme
 from fbnapp.learning.engine import Data
 from fbnapp.learning.evaluation import evaluate
-from fbnapp.learning.pipeline import Pipeline
+from fbnapp.learning.learners import Context
+from fbnapp.learning.selection import P_GRID, SelectionLearner
 from fbnapp.networks.transformers import Coactivity
 from tests.support import read_tsv
 
@@ -59,9 +60,12 @@ def leakage(cohort, shuffles=5):
     for _ in range(shuffles):
         design = Design.of(rng.permutation(cohort.design.labels))
         preselected = SelectFpr(alpha=0.05).fit_transform(features, design.labels)
-        learners = Pipeline(Data.of(features), "svm", 0.05, True), Pipeline(Data.of(preselected), "svm", None, True)
-        for results, learner in zip(found.values(), learners, strict=True):
-            metrics = evaluate(learner, design, Scheme("loo")).metrics
+        fitters = (
+            SelectionLearner("svm", 0.05, standardise=True).bind(Data.of(features), Context()),
+            SelectionLearner("svm", None, standardise=True).bind(Data.of(preselected), Context()),
+        )
+        for results, fitter in zip(found.values(), fitters, strict=True):
+            metrics = evaluate(fitter, design, Scheme("loo")).metrics
             results.append([metrics["accuracy"].value, metrics["auc"].value])
     print_table(
         ["Shuffled labels, t-test", "Accuracy", "AUC"], ([name, *np.mean(r, axis=0)] for name, r in found.items())

@@ -26,14 +26,14 @@ from benchmarks.cohorts import DATA, load_cohort, write_as_xcpd
 from benchmarks.measuring import fbnapp_cost, print_table, process_cost, timed
 from fbnapp import networks
 from fbnapp.derivatives.tables import read_numbers
-from fbnapp.learning.catalog import P_GRID
 from fbnapp.learning.design import Design, Scheme
 from fbnapp.learning.engine import Data
 from fbnapp.learning.estimators import covariances
 from fbnapp.learning.evaluation import evaluate
-from fbnapp.learning.pipeline import Pipeline
-from fbnapp.learning.tangent import Tangent
-from fbnapp.learning.tuning import INNER_SCHEME, Stage, Tuned
+from fbnapp.learning.learners import Context
+from fbnapp.learning.selection import P_GRID, SelectionLearner
+from fbnapp.learning.tangent import TangentFitter
+from fbnapp.learning.tuning import INNER_SCHEME, Stage, TunedFitter
 from fbnapp.networks.views import PENALTY_GRID
 from fbnapp.reports.participant import write_participant_report
 
@@ -115,23 +115,24 @@ def svm(_):
     features = np.nan_to_num([networks.upper_triangle(networks.pearson(scan)) for scan in nyu.scans])
     design, pipeline = nyu.design, make_pipeline(SelectFpr(alpha=0.01), SVC(kernel="linear"))
 
+    def plain():
+        return SelectionLearner("svm", 0.01).bind(Data.of(features), Context())
+
     def tuned():
-        shared = Pipeline(Data.of(features), "svm", 0.01)
+        shared = plain()
 
         def build(candidates):
-            return [shared.with_threshold(choices["p"]) for choices in candidates]
+            return [shared.under(choices) for choices in candidates]
 
-        return Tuned([Stage("p", P_GRID, build)], build)
+        return TunedFitter([Stage("p_threshold", P_GRID, build)], build)
 
-    def compared(title, estimator, learner, must):
+    def compared(title, estimator, fitter, must):
         options = {"cv": LeaveOneOut(), "method": "decision_function"}
         theirs, expected = timed(lambda: cross_val_predict(estimator, features, design.labels, **options))
-        ours, found = timed(lambda: evaluate(learner(), design, Scheme("loo")))
-        return row(title, theirs, ours, must, same_auc(design.labels, expected, found.validation.scores))
+        ours, found = timed(lambda: evaluate(fitter(), design, Scheme("loo")))
+        return row(title, theirs, ours, must, same_auc(design.labels, expected, found.out_of_fold.scores))
 
-    yield compared(
-        "Leave-one-out with t-test and SVM, one core", pipeline, lambda: Pipeline(Data.of(features), "svm", 0.01), 8
-    )
+    yield compared("Leave-one-out with t-test and SVM, one core", pipeline, plain, 8)
     search = GridSearchCV(pipeline, {"selectfpr__alpha": P_GRID}, scoring="roc_auc", cv=_SameInnerFolds())
     yield compared("The same, nested over 4 thresholds and 5 folds", search, tuned, 30)
 
@@ -148,7 +149,9 @@ def tangent(_):
     cni = load_cohort(DATA, "CNI")
 
     def run():
-        return evaluate(Tangent(Data.of(covariances(cni.scans))), cni.design, Scheme("kfold", 10, 1), workers=CORES)
+        return evaluate(
+            TangentFitter(Data.of(covariances(cni.scans))), cni.design, Scheme("kfold", 10, 1), workers=CORES
+        )
 
     ours, found = timed(run)
     theirs, expected = timed(lambda: tangent_scores(standardised(cni.scans), cni.design.labels, found.folds[0], CORES))
@@ -157,7 +160,7 @@ def tangent(_):
         theirs,
         ours,
         3,
-        same_auc(cni.design.labels, expected, found.validation.scores),
+        same_auc(cni.design.labels, expected, found.out_of_fold.scores),
     )
 
 

@@ -1,15 +1,22 @@
 """The settings, one frozen class for each stage. Each field is a command-line option."""
 
-from dataclasses import dataclass, fields
+from argparse import ArgumentTypeError
+from collections.abc import Iterable
+from dataclasses import Field, dataclass, fields
 from pathlib import Path
 from typing import Any
 
-from fbnapp.learning import catalog
+from fbnapp.errors import UsageError, did_you_mean, listing
+from fbnapp.learning import catalog, design
+from fbnapp.learning.adjustment import HARMONISATIONS
+from fbnapp.learning.classifiers import CLASSIFIERS
+from fbnapp.learning.permutation import PERMUTATIONS
 from fbnapp.networks.settings import Networks
 from fbnapp.options import (
     AMOUNT,
     COUNT,
     Number,
+    as_typed,
     auto_or_count,
     column_and_value,
     folder_name,
@@ -99,25 +106,25 @@ class Evaluation:
     """Models and their validation."""
 
     models: tuple[str, ...] = option(catalog.DEFAULT_MODELS, "models to evaluate", choices=catalog.MODELS)
-    classifier: str | None = option(None, "for the models with a t-test; by default svm", choices=catalog.CLASSIFIERS)
+    classifier: str | None = option(None, "for the models with a t-test; by default svm", choices=CLASSIFIERS)
     p_threshold: float | None = option(
         None,
         "for the models with a t-test; by default each has its own",
         parse=Number(float, 0, 1, above=True),
         metavar="P",
     )
-    cv: str = option(catalog.SCHEMES[0], "validation scheme", choices=catalog.SCHEMES, common=True)
-    cv_folds: int = option(catalog.FOLDS, "folds of kfold", parse=Number(int, 2), metavar="N")
-    cv_repeats: int = option(catalog.REPEATS, "repeats of kfold", parse=Number(int, 1, 1000), metavar="N")
+    cv: str = option(design.SCHEMES[0], "validation scheme", choices=design.SCHEMES, common=True)
+    cv_folds: int = option(design.FOLDS, "folds of kfold", parse=Number(int, 2), metavar="N")
+    cv_repeats: int = option(design.REPEATS, "repeats of kfold", parse=Number(int, 1, 1000), metavar="N")
     tune: bool = option(False, "choose the papers' settings inside each training fold")
     n_permutations: int = option(
-        catalog.PERMUTATIONS, "for the p-value; 0 is off", parse=Number(int, 0, 1_000_000), metavar="N"
+        PERMUTATIONS, "for the p-value; 0 is off", parse=Number(int, 0, 1_000_000), metavar="N"
     )
     permute_all: bool = option(False, "test every model, corrected for their number (slow)")
     covariates: tuple[str, ...] = option(
         (), "columns to regress out besides censoring and missing regions; 'none' removes those", metavar="COLUMN"
     )
-    harmonize: str = option("none", "remove site effects inside each training fold", choices=catalog.HARMONISATIONS)
+    harmonize: str = option("none", "remove site effects inside each training fold", choices=HARMONISATIONS)
     ablations: bool = option(False, "add the fusion paper's exploratory analyses")
     apply_model: Path | None = option(None, "predict with a saved model instead of cross-validating", parse=Path)
     analysis_name: str = option("main", "folder under OUTPUT_DIR/group", parse=folder_name, metavar="NAME")
@@ -179,11 +186,40 @@ class Settings:
 STAGES: dict[str, Any] = {
     stage.__name__.lower(): stage for stage in (Selection, Signals, Networks, Labels, Evaluation, Execution)
 }
+OPTIONS: dict[str, Field[Any]] = {field.name: field for stage in STAGES.values() for field in fields(stage)}
 
 
 def stage_from(stage: Any, values: dict[str, Any]) -> Any:
     """Make a stage's settings from those of the values that belong to it, as the parser or a JSON file gives them."""
     return stage(**{field.name: _frozen(values[field.name]) for field in fields(stage) if field.name in values})
+
+
+def checked(name: str, value: Any) -> Any:
+    """Return a keyword's value as the command would have parsed it, or refuse it with the command's message."""
+    if name not in OPTIONS:
+        raise UsageError(f"'{name}' is not an option.{did_you_mean(name, OPTIONS)}")
+    about, default = OPTIONS[name].metadata, OPTIONS[name].default
+    if default is False:
+        if value not in (True, False):
+            raise UsageError(f"{name}: {value!r} is neither True nor False.")
+        return bool(value)
+
+    def parse(item: object) -> Any:
+        try:
+            parsed = about["parse"](as_typed([item]))
+        except ArgumentTypeError as error:
+            raise UsageError(f"{name}: {error}.") from error
+        if about["choices"] and parsed not in about["choices"]:
+            hint = did_you_mean(parsed, about["choices"])
+            raise UsageError(f"{name}: '{parsed}' is not one of {listing(about['choices'], 20)}.{hint}")
+        return parsed
+
+    is_several = isinstance(value, Iterable) and not isinstance(value, str)
+    if isinstance(default, tuple):
+        return tuple(map(parse, value if is_several else [value]))
+    if is_several:
+        raise UsageError(f"{name}: give one value, and not {value!r}.")
+    return parse(value)
 
 
 def _frozen(value: Any) -> Any:

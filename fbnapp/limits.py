@@ -3,6 +3,8 @@
 from fbnapp.errors import InputError
 
 LIMITS = {"regions": 2_000, "frames": 20_000, "participants": 50_000}
+LONGEST_TR = 30
+"""In seconds. A larger value was probably meant in milliseconds."""
 
 
 def check_limit(what: str, count: int, where: object) -> None:

@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import field
 from typing import Any, TypeVar
 
+from fbnapp.limits import LONGEST_TR
+
 Value = TypeVar("Value")
 
 
@@ -90,7 +92,7 @@ def auto_or_count(text: str) -> int | str:
 
 def seconds_or_column(text: str) -> float | str:
     """Parse a repetition time, or the name of a column that holds it."""
-    return Number(float, 0, 30, above=True)(text) if re.fullmatch(r"[-+\d.,]+", text) else text
+    return Number(float, 0, LONGEST_TR, above=True)(text) if re.fullmatch(r"[-+\d.,]+", text) else text
 
 
 def column_and_value(text: str) -> str:

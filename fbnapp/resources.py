@@ -3,10 +3,12 @@
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Self, TypeVar
 
@@ -77,18 +79,33 @@ def count_workers(execution: Execution, what: str, each_mb: float, shared_mb: fl
 
 
 def limit_threads(execution: Execution) -> None:
-    """Set the threads of the numerical libraries: those that are loaded, and those that will be."""
-    threads = min(execution.omp_nthreads, execution.nprocs or execution.omp_nthreads)
-    os.environ.update(dict.fromkeys(_THREAD_VARIABLES, str(threads)))
-    threadpool_limits(threads)
+    """Set the threads of the numerical libraries for good: those that are loaded, and those that will be."""
+    os.environ.update(dict.fromkeys(_THREAD_VARIABLES, str(_threads(execution))))
+    threadpool_limits(_threads(execution))
+
+
+@contextmanager
+def limited_threads(execution: Execution) -> Iterator[None]:
+    """Set them for a while, as a library should."""
+    import scipy.linalg  # noqa: F401  # its own copy of BLAS must be loaded before it can be limited
+
+    with threadpool_limits(_threads(execution)):
+        yield
+
+
+def _threads(execution: Execution) -> int:
+    return min(execution.omp_nthreads, execution.nprocs or execution.omp_nthreads)
 
 
 class Processes:
     """Maps over worker processes, or in this process if there is to be one worker."""
 
     def __init__(self, workers: int) -> None:
-        self._pool = ProcessPoolExecutor(workers, initializer=_follow_parent) if workers > 1 else None
-        if self._pool:
+        self._pool = None
+        if workers > 1 and not multiprocessing.current_process().daemon:  # a daemon may have no children
+            # A fork knows the classes that a notebook has defined, and does not run a script again.
+            context = multiprocessing.get_context("fork" if sys.platform == "linux" else None)
+            self._pool = ProcessPoolExecutor(workers, context, initializer=_follow_parent)
             self._pool.submit(int).result()  # forks now, before this process has threads or large arrays
 
     def map(self, function: Callable[[Item], Result], items: Iterable[Item], chunk: int = 1) -> Iterator[Result]:

@@ -6,7 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from tests.support import read_tsv
+from tests.support import fbnapp, read_tsv, simulated_study
 
 DOCS = Path(__file__).parents[1] / "docs"
 
@@ -24,9 +24,15 @@ def test_the_tutorial(tmp_path):
         assert metrics.query("model == 'multiview' and metric == 'auc'")["value"].item() > 0.8
 
 
-def test_the_python_examples():
+def test_the_python_examples(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    simulated_study(Path("data"), classes=("control", "ASD"))
+    fbnapp("data", "out", "participant")
     names = {}
     exec(examples("api.md", "python"), names)
+    assert Path("out/group/mine/report.html").exists()
+    assert names["compared"].metrics["model"].unique().tolist() == ["multiview", "mine", "variances"]
+    assert names["partial"].edges.loc[0, ["region_a", "region_b", "feature"]].tolist() == ["1", "11", "partial"]
     assert names["tensor"].shape == (4, 20, 20)
     assert min(names["search"].best_score_, names["aucs"].mean()) > 0.8
-    assert names["result"].p_value("auc") < 0.01
+    assert names["results"].metrics["p_value"].min() < 0.01

@@ -3,8 +3,11 @@
 import json
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from functools import cache
+from importlib.metadata import version
 from typing import Any, Literal, Self
 
+from fbnapp import __version__
 from fbnapp.config import Signals
 from fbnapp.networks.settings import Networks
 from fbnapp.options import as_typed, flag
@@ -64,6 +67,14 @@ class Provenance:
         elif len(fingerprints) > 1:
             found.append(f"two different atlases called {self.atlas}")
         return found
+
+
+@cache
+def software_versions() -> dict[str, str]:
+    """Return the versions of fbnapp and of the libraries that its numbers depend on."""
+    return {"fbnapp": __version__} | {
+        name: version(name) for name in ("nipype", "nibabel", "numpy", "scipy", "scikit-learn")
+    }
 
 
 def differing_settings(these: dict[str, Any], those: dict[str, Any]) -> list[str]:

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from fbnapp import __version__
-from fbnapp.cli.parser import LEVELS, OPTIONS, build_parser
-from fbnapp.config import STAGES
+from fbnapp.cli.parser import LEVELS, build_parser
+from fbnapp.config import OPTIONS, STAGES
 from fbnapp.options import Number, as_typed, flag
 
 _POSITIONALS: list[dict[str, Any]] = [

@@ -30,7 +30,7 @@ def _demo(arguments: list[str]) -> int:
     data, output = given.folder / "data", given.folder / "out"
     levels = [parse_settings([str(data), str(output), level, *options]) for level in LEVELS]
 
-    from fbnapp.derivatives.analysis import Analysis
+    from fbnapp.derivatives.analysis import read_analysis
     from fbnapp.derivatives.layout import analysis_dir
     from fbnapp.workflows import simulation
 
@@ -41,7 +41,7 @@ def _demo(arguments: list[str]) -> int:
         simulation.simulate_study(data)
     if any(run_level(settings) for settings in levels):
         return 1
-    analysis = Analysis(analysis_dir(output, levels[1].evaluation.analysis_name))
+    analysis = read_analysis(analysis_dir(output, levels[1].evaluation.analysis_name))
     edges = analysis.table("edges")
     strongest = edges[edges["model"] == analysis.facts.primary].head(len(simulation.PLANTED))
     found = sum((a, b) in simulation.PLANTED for a, b in zip(strongest["region_a"], strongest["region_b"], strict=True))

@@ -31,8 +31,7 @@ def run_level(settings: Settings) -> int:
         print(outcome)
         return 0 if outcome.succeeded else 1
 
-    from fbnapp.reports.terminal import summary_text
     from fbnapp.workflows.group.level import run_group_level
 
-    print(summary_text(run_group_level(settings)))
+    print(run_group_level(settings))
     return 0

@@ -8,13 +8,12 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from fbnapp import __version__
-from fbnapp.config import STAGES, Settings
+from fbnapp.config import OPTIONS, STAGES, Settings
 from fbnapp.errors import UsageError, did_you_mean, listing
 from fbnapp.inputs.files import read_text
 from fbnapp.options import as_typed, flag
 
 LEVELS = ("participant", "group")
-OPTIONS: dict[str, Field[Any]] = {field.name: field for stage in STAGES.values() for field in fields(stage)}
 
 
 class Parser(argparse.ArgumentParser):

@@ -69,7 +69,7 @@ def updating(folder: Path, written: Digests, outdated: set[str], overwrite: bool
 def finish_update(folder: Path) -> None:
     """Move a whole draft into its folder, and discard an unfinished one. Any step may be cut off and done again."""
     draft = _draft_of(folder)
-    if (draft / _MOVE).exists():
+    if is_being_updated(folder):
         move = read_json(draft / _MOVE)
         with writing(folder):
             for name in move["new"]:
@@ -81,6 +81,11 @@ def finish_update(folder: Path) -> None:
         write_json(folder / MANIFEST, move["manifest"])
         (draft / _MOVE).unlink()
     shutil.rmtree(draft, ignore_errors=True)
+
+
+def is_being_updated(folder: Path) -> bool:
+    """Whether a whole draft waits to be moved in."""
+    return (_draft_of(folder) / _MOVE).exists()
 
 
 def _draft_of(folder: Path) -> Path:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Self
 
 from fbnapp.inputs.entities import Entities, stem
+from fbnapp.networks.coactivation import interval_name
 
 RECORD_ENDING = "_desc-record_relmat.json"
 FUSED = "fused"
@@ -61,7 +62,7 @@ class Names:
 
 def coactivity_stat(interval: tuple[int, int]) -> str:
     """Return what follows ``stat-`` for one interval of co-activity."""
-    return f"coactivity_desc-lag{interval[0]}to{interval[1]}"
+    return f"coactivity_desc-{interval_name(interval)}"
 
 
 def record_paths(output_dir: Path, subject: str) -> list[Path]:

@@ -2,91 +2,67 @@
 
 import json
 import zipfile
-from dataclasses import asdict, dataclass, field, fields, is_dataclass
+from dataclasses import asdict, is_dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from fbnapp import __version__
-from fbnapp.analysis.provenance import Provenance
+from fbnapp.analysis.fitted import FittedModel, Training
+from fbnapp.analysis.terms import Term
 from fbnapp.arrays import Array
+from fbnapp.derivatives import format_1
+from fbnapp.derivatives.past_settings import stored_stage
 from fbnapp.derivatives.records import check_format, stored_provenance
 from fbnapp.derivatives.storage import write_arrays
 from fbnapp.errors import InputError, listing
 from fbnapp.inputs.files import reading
-from fbnapp.learning.adjustment import Adjustment, Regression
-from fbnapp.learning.classifiers import Forest, Linear
-from fbnapp.learning.combat import Combat
-from fbnapp.learning.engine import Model
-from fbnapp.learning.jensen_shannon import JensenShannonModel, KernelMachine
-from fbnapp.learning.pipeline import PipelineModel
-from fbnapp.learning.ridge import RidgeModel
+from fbnapp.learning.catalog import LEARNERS
 from fbnapp.learning.shift import Spread
-from fbnapp.learning.tangent import TangentModel, TangentSpace
+from fbnapp.learning.targets import Classes
+from fbnapp.networks.features import FEATURES
+from fbnapp.networks.recipes import Recipe
+from fbnapp.networks.settings import Networks
 
 FORMAT_VERSION = 2
+_PARTS = {part.__name__: part for learner in LEARNERS.values() for part in (*learner.parts, Spread)}
 
 
-@dataclass(frozen=True)
-class Description:
-    """What a model depends on."""
-
-    name: str
-    classes: list[str]
-    participants: int
-    provenance: Provenance
-    regions: list[str]
-    choices: dict[str, float]
-    """Settings that tuning chose in place of those in the provenance."""
-    covariates: list[str]
-    """Columns of the participants table that it needs."""
-    nuisance: list[str]
-    baseline: list[str]
-    """The features, for the covariates model."""
-    sites: list[str]
-    trs: list[float | None]
-    denoising: list[str | None]
-    dropped_regions: list[str] = field(default_factory=list)
-    """Those of the regions that it leaves out for everyone."""
-    fbnapp_version: str = __version__
-    numbers_as_written: bool = True
-    """The first release took the table's numbers as they stood, so that an age could be in months."""
+def can_be_saved(model: FittedModel) -> bool:
+    """Whether fbnapp alone can rebuild it. A user's estimator or kind of feature would need pickle."""
+    return type(model.predictor) in _PARTS.values() and all(FEATURES.get(k.name) == k for k in model.recipe.kinds)
 
 
-@dataclass(frozen=True)
-class SavedModel:
-    """A model fitted on everyone."""
-
-    description: Description
-    model: Model
-    spread: Spread
-    signatures: Array | None
-    """By which its training runs can be known again. Format 1 has none."""
-
-
-_PARTS = {
-    part.__name__: part
-    for part in (
-        *(RidgeModel, PipelineModel, TangentModel, JensenShannonModel),
-        *(Adjustment, Regression, Combat, Linear, Forest, TangentSpace, KernelMachine, Spread),
-    )
-}
-
-
-def save_model(path: Path, saved: SavedModel) -> None:
+def save_model(path: Path, model: FittedModel) -> None:
     """Write a model."""
-    arrays: dict[str, Array] = {}
-    parts = {name: _flatten(getattr(saved, name), name, arrays) for name in ("model", "spread")}
-    header = {"format_version": FORMAT_VERSION, "description": asdict(saved.description)} | parts
-    if saved.signatures is not None:
-        arrays["signatures"] = np.packbits([saved.signatures > 0, saved.signatures < 0], axis=1)
-        header["runs"] = len(saved.signatures)
+    arrays, signatures, recipe = model.arrays(), model.training.signatures, model.recipe
+    description = {name: value for name, value in vars(model.training).items() if name != "signatures"} | {
+        "name": model.name,
+        "sentence": model.sentence,
+        "classes": model.target.names,
+        "provenance": asdict(model.training.provenance),
+        "recipe": {
+            "kinds": [k.name for k in recipe.kinds],
+            "settings": vars(recipe.settings),
+            "dropped": recipe.dropped,
+        },
+        "choices": model.choices,
+        "baseline": [vars(term) for term in model.baseline],
+        "nuisance": [vars(term) for term in model.nuisance],
+        "numbers_as_written": model.numbers_as_written,
+        "fbnapp_version": __version__,
+    }
+    header: dict[str, Any] = {"format_version": FORMAT_VERSION, "description": description}
+    header |= {"model": _tree(model.predictor, "model"), "spread": _tree(model.spread, "spread")}
+    if signatures is not None:
+        arrays["signatures"] = np.packbits([signatures > 0, signatures < 0], axis=-1)
+        header["signature_length"] = signatures.shape[1]
     write_arrays(path, {"header": np.array(json.dumps(header))} | arrays)
 
 
-def load_model(path: Path) -> SavedModel:
-    """Read a model."""
+def load_model(path: Path) -> FittedModel:
+    """Read a model of any format."""
     if path.is_dir():
         names = listing(sorted(str(file) for file in [*path.glob("models/*")] or path.iterdir()), 3)
         raise InputError(f"{path}: this is a folder. Give --apply-model one model's file, such as {names}.")
@@ -96,26 +72,45 @@ def load_model(path: Path) -> SavedModel:
         with np.load(path, allow_pickle=False) as archive:
             header = json.loads(archive["header"].item())
             check_format(header.get("format_version"), FORMAT_VERSION, path)
-            described = header["description"]
-            description = Description(**described | {"provenance": stored_provenance(described["provenance"])})
-            signatures = None
-            if "signatures" in archive:
-                leads, follows = np.unpackbits(archive["signatures"], axis=1, count=header["runs"]).astype(np.int8)
-                signatures = leads - follows
-            return SavedModel(
-                description, _rebuild(header["model"], archive), _rebuild(header["spread"], archive), signatures
-            )
+            return _model_from(header, archive)
 
 
-def _flatten(part: Any, key: str, arrays: dict[str, Array]) -> Any:
-    """Move a part's arrays into the dictionary, and return the tree of their keys."""
-    if is_dataclass(part):
-        children = {f.name: _flatten(getattr(part, f.name), f"{key}.{f.name}", arrays) for f in fields(part)}
-        return {"type": type(part).__name__, "fields": children}
-    if part is None:
+def _model_from(header: dict[str, Any], archive: Any) -> FittedModel:
+    described = header["description"]
+    provenance = stored_provenance(described["provenance"])
+    if header["format_version"] == 1:
+        described = format_1.completed_description(described, provenance.networks)
+    people = {name: described[name] for name in ("participants", "regions", "sites", "trs", "denoising")}
+    recipe = described["recipe"]
+    kinds, settings = tuple(FEATURES[name] for name in recipe["kinds"]), stored_stage(Networks, recipe["settings"])
+    return FittedModel(
+        name=described["name"],
+        sentence=described["sentence"],
+        target=Classes(tuple(described["classes"])),
+        training=Training(**people, provenance=provenance, signatures=_signatures(header, archive)),
+        recipe=Recipe(kinds, settings, len(described["regions"]), tuple(recipe["dropped"])),
+        choices=described["choices"],
+        baseline=[Term(**term) for term in described["baseline"]],
+        nuisance=[Term(**term) for term in described["nuisance"]],
+        predictor=_rebuild(header["model"], archive),
+        spread=_rebuild(header["spread"], archive),
+        numbers_as_written=described["numbers_as_written"],
+    )
+
+
+def _signatures(header: dict[str, Any], archive: Any) -> Array | None:
+    if "signatures" not in archive:
         return None
-    arrays[key] = part
-    return key
+    leads, follows = np.unpackbits(archive["signatures"], axis=-1, count=header["signature_length"]).view(np.int8)
+    return leads - follows
+
+
+def _tree(part: Any, key: str) -> Any:
+    """Return a part's types, with the key of each array in its place."""
+    if is_dataclass(part):
+        children = {name: _tree(child, f"{key}.{name}") for name, child in vars(part).items()}
+        return {"type": type(part).__name__, "fields": children}
+    return None if part is None else key
 
 
 def _rebuild(tree: Any, archive: Any) -> Any:

@@ -68,8 +68,8 @@ def parse_header(header: bytes) -> tuple[str, ...]:
 def _cell(value: Any) -> str:
     if isinstance(value, float | np.floating):
         return "n/a" if math.isnan(value) else f"{value:.10g}"
-    if value is None or isinstance(value, bool):
-        return {None: "n/a", True: "true", False: "false"}[value]
+    if value is None or isinstance(value, bool | np.bool_):
+        return {None: "n/a", True: "true", False: "false"}[None if value is None else bool(value)]
     return _quoted(str(value))
 
 

@@ -1,11 +1,13 @@
 """Find and read the participants table as people save it, and match its rows to the data."""
 
 from collections.abc import Collection, Iterator
+from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from fbnapp.analysis.people import People, Row, add_cells
-from fbnapp.analysis.roles import LABEL_COLUMNS
-from fbnapp.analysis.spelling import ID_COLUMNS, means_missing, simplified
+from fbnapp.analysis.table.people import People, Row, add_cells
+from fbnapp.analysis.table.roles import LABEL_COLUMNS
+from fbnapp.analysis.table.spelling import ID_COLUMNS, means_missing, simplified
 from fbnapp.errors import InputError, listing
 from fbnapp.identifiers import Matcher, label_from
 from fbnapp.inputs.dataset import enclosing_dataset
@@ -13,6 +15,9 @@ from fbnapp.inputs.files import read_json
 from fbnapp.inputs.sessions import Sessions, lines_in_use, read_sessions_file
 from fbnapp.inputs.sheets import Line, Sheet, read_sheets
 from fbnapp.limits import check_limit
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 def find_table(bids_dir: Path, id_column: str | None = None, wanted: str | None = None) -> list[Path]:
@@ -45,13 +50,8 @@ def read_table(
     what a participant's ``sessions.tsv`` says about these overrides the table.
     """
     sheets = [_read_sheet(path, id_column, wanted) for path in paths]
-    columns = list(dict.fromkeys(column for sheet in sheets for column in sheet.columns))
-    lines = _by_participant(paths[0], sheets, subjects, id_column) if paths else {}
-    sessions = sessions or {}
-    rows: dict[str, Row] = {}
-    for subject, own in lines_in_use(lines, columns, sessions).items():
-        for line in own:
-            add_cells(rows.setdefault(subject, {}), line)
+    columns, sessions = list(dict.fromkeys(column for sheet in sheets for column in sheet.columns)), sessions or {}
+    rows = _rows_in_use(_by_participant(paths[0], sheets, subjects, id_column) if paths else {}, columns, sessions)
 
     roots = [bids_dir, enclosing_dataset(bids_dir)] if bids_dir else []
     roots += [path.parent for path in paths[:1]]
@@ -59,8 +59,31 @@ def read_table(
         if specific := _merged(read_sessions_file(filter(None, roots), subject, labels), columns):
             rows[subject] = rows.get(subject, {}) | specific
     levels, units = _read_sidecar(paths[0].with_suffix(".json"), columns) if paths else ({}, {})
-    several = {subject for subject, labels in sessions.items() if len(labels) > 1}
-    return People(str(paths[0] if paths else bids_dir), columns, rows, levels, units, several)
+    return People(str(paths[0] if paths else bids_dir), columns, rows, levels, units, _with_several(sessions))
+
+
+def read_frame(frame: "pd.DataFrame", subjects: Collection[str], id_column: str | None, sessions: Sessions) -> People:
+    """Read a data frame as :func:`read_table` reads a file. Without an ID column, its index holds the IDs."""
+    if not any(simplified(str(name)) in _id_names(id_column) for name in frame.columns):
+        frame = frame.rename_axis(id_column or "participant_id").reset_index()
+    table = People.from_frame(frame, [str(row) for row in range(len(frame))])
+    lines = [{column: "".join(row.get(column, [])) for column in table.columns} for row in table.rows.values()]
+    by_participant = _by_participant(Path(table.name), [Sheet("", table.columns, lines)], subjects, id_column)
+    return replace(
+        table, rows=_rows_in_use(by_participant, table.columns, sessions), several_sessions=_with_several(sessions)
+    )
+
+
+def _rows_in_use(lines: dict[str, list[Line]], columns: list[str], sessions: Sessions) -> dict[str, Row]:
+    rows: dict[str, Row] = {}
+    for subject, own in lines_in_use(lines, columns, sessions).items():
+        for line in own:
+            add_cells(rows.setdefault(subject, {}), line)
+    return rows
+
+
+def _with_several(sessions: Sessions) -> set[str]:
+    return {subject for subject, labels in sessions.items() if len(labels) > 1}
 
 
 def _candidates(bids_dir: Path) -> Iterator[list[Path]]:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from os.path import lexists
 from pathlib import Path
 
-from fbnapp.analysis.spelling import MEASURES, means_missing, simplified, value_key
+from fbnapp.analysis.table.spelling import MEASURES, means_missing, simplified, value_key
 from fbnapp.errors import InputError
 from fbnapp.identifiers import Matcher
 from fbnapp.inputs.sheets import Line, read_sheets

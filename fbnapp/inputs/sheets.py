@@ -8,8 +8,8 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
-from fbnapp.analysis.people import cell_text
-from fbnapp.analysis.spelling import one_line, simplified
+from fbnapp.analysis.table.people import cell_text
+from fbnapp.analysis.table.spelling import one_line, simplified
 from fbnapp.errors import InputError
 from fbnapp.inputs.files import read_text, reading, split_rows
 

@@ -5,6 +5,6 @@ import os
 os.environ["NIPYPE_NO_ET"] = "1"  # or nipype calls home as it is imported
 
 from fbnapp.interfaces.extraction import ROIExtraction
-from fbnapp.interfaces.networks import Coactivity, Fusion, NetworkEstimation
+from fbnapp.interfaces.networks import CoactivityEstimation, Fusion, NetworkEstimation
 
-__all__ = ["Coactivity", "Fusion", "NetworkEstimation", "ROIExtraction"]
+__all__ = ["CoactivityEstimation", "Fusion", "NetworkEstimation", "ROIExtraction"]

@@ -106,7 +106,7 @@ class _CoactivityOutputs(TraitedSpec):
     )
 
 
-class Coactivity(SimpleInterface):
+class CoactivityEstimation(SimpleInterface):
     """Measure how often two regions are active together, at each interval of lags (Zhang et al., 2019)."""
 
     input_spec = _CoactivityInputs

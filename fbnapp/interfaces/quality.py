@@ -10,10 +10,10 @@ from fbnapp.arrays import Array, Mask, Series
 from fbnapp.derivatives.scans import RunSignals
 from fbnapp.errors import InputError
 from fbnapp.inputs.runs import Run
+from fbnapp.limits import LONGEST_TR
 from fbnapp.signals import present_regions
 from fbnapp.signals.denoising import MIN_DEGREES_OF_FREEDOM, MIN_FRAMES_WITHOUT_TR
 
-_LONGEST_TR = 30
 _FEWEST_REGIONS = 3
 
 
@@ -28,7 +28,7 @@ def repetition_time(run: Run, metadata: dict[str, Any]) -> float | None:
     if stated is None and isinstance(rate, int | float) and rate > 0:
         stated = rate if "feature" in run.entities else 1 / rate  # HALFpipe writes the TR itself under that key
     tr = run.tr if stated is None else stated
-    if tr is not None and (isinstance(tr, bool) or not isinstance(tr, int | float) or not 0 < tr <= _LONGEST_TR):
+    if tr is not None and (isinstance(tr, bool) or not isinstance(tr, int | float) or not 0 < tr <= LONGEST_TR):
         raise InputError(
             f"{run.sidecars[-1] if stated is not None else run.source}: the TR {tr!r} is not a time in seconds."
         )

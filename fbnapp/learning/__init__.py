@@ -1,5 +1,5 @@
-"""Models, validation and inference. Arrays in, arrays out.
+"""Targets, learners, the fold engine and inference. Arrays in, arrays out.
 
-Start from :mod:`fbnapp.learning.estimators` for scikit-learn estimators, or from
-:func:`fbnapp.learning.evaluation.evaluate` for cross-validation with intervals.
+A :class:`~fbnapp.learning.learners.Learner` is bound to everyone's features, which gives a ``Fitter``. That is fitted
+to each training fold, which gives a ``Predictor``. The scikit-learn estimators are in :mod:`.estimators`.
 """

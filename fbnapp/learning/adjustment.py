@@ -9,6 +9,7 @@ from fbnapp.arrays import Array
 from fbnapp.learning.combat import Combat
 from fbnapp.learning.engine import Data
 
+HARMONISATIONS = ("none", "center", "combat")
 _SLOPE_PENALTY = 1e-4
 
 

@@ -1,16 +1,17 @@
 """scikit-learn's classifiers, each reduced after training to the arrays that it decides by."""
 
+import threading
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
+from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn import config_context
-from sklearn.ensemble import RandomForestClassifier
-from sklearn.linear_model import LogisticRegression
-from sklearn.svm import SVC
 
 from fbnapp.arrays import Array, Indices
-from fbnapp.learning.design import indicators
+from fbnapp.learning.coding import indicators, score_columns
+
+_IMPORTING = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,17 @@ class Forest:
             goes_right = np.take_along_axis(values, self.feature[nodes], axis=1) > self.threshold[nodes]
             previous, nodes = nodes, self.children[nodes, goes_right.astype(np.intp)]
             if (nodes == previous).all():
-                return _score_columns(self.votes[nodes].mean(axis=1) - 1 / self.votes.shape[1])
+                return score_columns(self.votes[nodes].mean(axis=1) - 1 / self.votes.shape[1])
+
+
+@cache
+def _sklearn() -> Any:
+    """Import scikit-learn when it is first needed, since that takes a second, and in one thread at a time."""
+    with _IMPORTING:
+        import sklearn.ensemble
+        import sklearn.linear_model
+        import sklearn.svm
+    return sklearn
 
 
 def kernel_svm(kernel: Array, labels: Indices, balanced: bool = False) -> Linear:
@@ -51,8 +62,10 @@ def kernel_svm(kernel: Array, labels: Indices, balanced: bool = False) -> Linear
     targets = indicators(labels, labels.max() + 1).astype(np.intp)
     weights, intercept = np.zeros(targets.shape), np.zeros(targets.shape[1])
     for column, target in enumerate(targets.T):
-        with config_context(assume_finite=True, skip_parameter_validation=True):
-            machine = SVC(kernel="precomputed", class_weight="balanced" if balanced else None, random_state=0)
+        with _sklearn().config_context(assume_finite=True, skip_parameter_validation=True):
+            machine = _sklearn().svm.SVC(
+                kernel="precomputed", class_weight="balanced" if balanced else None, random_state=0
+            )
             machine.fit(kernel, target)
         weights[machine.support_, column], intercept[column] = machine.dual_coef_[0], machine.intercept_[0]
     return Linear(weights, intercept)
@@ -66,8 +79,8 @@ def linear_svm(features: Array, labels: Indices, seed: int) -> Linear:
 
 def logistic(features: Array, labels: Indices, seed: int) -> Linear:
     """Fit L2 logistic regression with C = 1, and take the training prior out of its scores."""
-    with config_context(assume_finite=True):
-        fitted = LogisticRegression(max_iter=1000).fit(features, labels)
+    with _sklearn().config_context(assume_finite=True):
+        fitted = _sklearn().linear_model.LogisticRegression(max_iter=1000).fit(features, labels)
     prior = np.log(np.bincount(labels) / len(labels))
     if len(prior) == 2:
         return Linear(fitted.coef_.T, fitted.intercept_ - (prior[1] - prior[0]))
@@ -76,7 +89,8 @@ def logistic(features: Array, labels: Indices, seed: int) -> Linear:
 
 def forest(features: Array, labels: Indices, seed: int) -> Forest:
     """Fit a random forest of 100 trees."""
-    trees = [tree.tree_ for tree in RandomForestClassifier(random_state=seed).fit(features, labels).estimators_]
+    fitted = _sklearn().ensemble.RandomForestClassifier(random_state=seed).fit(features, labels)
+    trees = [tree.tree_ for tree in fitted.estimators_]
     sizes = [tree.node_count for tree in trees]
     roots = np.cumsum([0, *sizes[:-1]])
     children = np.vstack([np.column_stack([tree.children_left, tree.children_right]) for tree in trees])
@@ -89,12 +103,17 @@ def forest(features: Array, labels: Indices, seed: int) -> Forest:
     )
 
 
-def _score_columns(by_class: Array) -> Array:
-    return by_class[:, 1:] if by_class.shape[1] == 2 else by_class
+class Classifier(NamedTuple):
+    """One choice of ``--classifier``."""
+
+    train: Callable[[Array, Indices, int], Linear | Forest]
+    description: str
+    adjustable: bool = True
 
 
-TRAINERS: dict[str, Callable[[Array, Indices, int], Linear | Forest]] = {
-    "svm": linear_svm,
-    "logistic": logistic,
-    "forest": forest,
+CLASSIFIERS = {
+    "svm": Classifier(linear_svm, "a linear SVM (C = 1)"),
+    "logistic": Classifier(logistic, "L2 logistic regression (C = 1)"),
+    # Regression would write the covariates into features that are mostly zero, where trees find them.
+    "forest": Classifier(forest, "a random forest of 100 trees (with no covariate adjustment)", adjustable=False),
 }

@@ -8,8 +8,6 @@ regressed out.
 import numpy as np
 
 from fbnapp.arrays import Array, Mask
-from fbnapp.signals.gaps import COMMON as COMMON
-from fbnapp.signals.gaps import regions_to_drop as regions_to_drop
 
 _COSINES = 16
 _PEOPLE_FOR_A_COSINE = 5

@@ -8,14 +8,19 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fbnapp.arrays import Array, Indices
-from fbnapp.learning.catalog import FOLDS, REPEATS, SCHEMES
+from fbnapp.learning.targets import Classes, Target
+
+SCHEMES = ("kfold", "loo", "leave-site-out")
+FOLDS = 10
+REPEATS = 5
 
 
 @dataclass(frozen=True)
 class Design:
-    """Integer codes, one for each person. With two classes, label 1 is the positive one."""
+    """Codes counted from 0, one for each person."""
 
-    labels: Indices
+    target: Target
+    labels: Array
     sites: Indices
     families: Indices
     strata: Indices
@@ -28,45 +33,70 @@ class Design:
         sites: ArrayLike | None = None,
         families: ArrayLike | None = None,
         strata: ArrayLike | None = None,
+        target: Target | None = None,
     ) -> Self:
-        """Code values of any kind in their sorted order. By default there is one site, and nobody is related."""
-        count = len(np.asarray(labels))
-        sites = np.zeros(count) if sites is None else sites
-        families = np.arange(count) if families is None else families
-        return cls(_codes(labels), _codes(sites), _codes(families), _codes(sites if strata is None else strata))
+        """Make a design. By default there is one site, nobody is related, and the labels are codes of classes.
+
+        Sites, families and strata may be values of any kind. Classes may not be names, since their
+        order would decide which is the positive one.
+        """
+        labels = np.asarray(labels)
+        if target is None:
+            if labels.dtype.kind not in "biu":
+                raise ValueError("Give the classes as codes from 0. Of two, 1 or True is the positive one.")
+            labels = labels.astype(np.intp)
+            target = Classes(tuple(map(str, range(max(labels.max() + 1, 2)))))
+        sites = np.zeros(len(labels)) if sites is None else sites
+        families = np.arange(len(labels)) if families is None else families
+        return cls(target, labels, codes(sites), codes(families), codes(sites if strata is None else strata))
 
     def __len__(self) -> int:
         return len(self.labels)
 
-    @property
-    def classes(self) -> int:
-        """The number of classes."""
-        return int(self.labels.max()) + 1
+    @cached_property
+    def responses(self) -> Array:
+        """(people, scores): what a linear model is fitted to."""
+        return self.target.responses(self.labels)
+
+    @cached_property
+    def groups(self) -> Indices:
+        """The codes that folds are stratified by: for classes, the labels."""
+        return self.target.groups(self.labels)
 
     def subset(self, rows: Indices) -> Self:
         """Return the design of some of the people."""
-        return type(self)(self.labels[rows], self.sites[rows], _codes(self.families[rows]), self.strata[rows])
+        return type(self)(
+            self.target, self.labels[rows], self.sites[rows], codes(self.families[rows]), self.strata[rows]
+        )
 
-    def families_per_class(self) -> Array:
+    def families_per_group(self) -> Array:
         """Count the independent units in each class."""
-        return np.bincount(np.unique(self.families * self.classes + self.labels) % self.classes)
+        count = self.groups.max() + 1
+        return np.bincount(np.unique(self.families * count + self.groups) % count)
 
     def shuffled(self, rng: np.random.Generator) -> Self:
-        """Permute the labels within strata. Families trade labels whole, with families of the same make-up."""
-        block = self._exchange_blocks[self.families]
-        as_they_are = np.lexsort((self.strata, self.families, block))
-        at_random = np.lexsort((rng.random(len(self)), self.strata, rng.random(len(self))[self.families], block))
+        """Permute the labels within strata. Families trade labels whole, with families of the same make-up.
+
+        Everyone is lined up twice, and each person takes the label of whoever has their place in the
+        second line. Both lines go by make-up, then family, then stratum. In the second, the families of
+        one make-up, and a family's members in one stratum, are in random order.
+        """
+        make_up = self.make_ups[self.families]
+        random_member, random_family = rng.random(len(self)), rng.random(len(self))[self.families]
+        as_they_are = np.lexsort((self.strata, self.families, make_up))  # the last key sorts first
+        at_random = np.lexsort((random_member, self.strata, random_family, make_up))
         labels = np.empty_like(self.labels)
         labels[as_they_are] = self.labels[at_random]
         return replace(self, labels=labels)
 
     def can_be_shuffled(self) -> bool:
         """Whether any permutation changes a label."""
-        cells = self._exchange_blocks[self.families] * (self.strata.max() + 1) + self.strata
-        return len(np.unique(cells * self.classes + self.labels)) > len(np.unique(cells))
+        cells = self.make_ups[self.families] * (self.strata.max() + 1) + self.strata
+        return len(np.unique(np.column_stack([cells, self.labels]), axis=0)) > len(np.unique(cells))
 
     @cached_property
-    def _exchange_blocks(self) -> Indices:
+    def make_ups(self) -> Indices:
+        """A code for each family, shared by those that have equally many members in each stratum."""
         members_by_stratum = np.zeros((self.families.max() + 1, self.strata.max() + 1), np.intp)
         np.add.at(members_by_stratum, (self.families, self.strata), 1)
         return np.unique(members_by_stratum, axis=0, return_inverse=True)[1].ravel()
@@ -91,27 +121,18 @@ class Scheme:
             return design.families[None]
         if self.kind == "leave-site-out":
             first_member = np.unique(design.families, return_index=True)[1]
-            return _codes(design.sites[first_member[design.families]])[None]
+            return codes(design.sites[first_member[design.families]])[None]
         if self.kind != "kfold":
             raise ValueError(f"The scheme must be one of {SCHEMES}, not '{self.kind}'.")
-        count = max(2, min(self.folds, design.families_per_class().min()))
+        count = max(2, min(self.folds, design.families_per_group().min()))
         size = np.bincount(design.families)
-        label, stratum = (np.bincount(design.families, codes) / size for codes in (design.labels, design.strata))
+        group, stratum = (np.bincount(design.families, own) / size for own in (design.groups, design.strata))
         folds = np.empty((self.repeats, len(size)), np.intp)
         for repeat in folds:  # dealing sorted families out in turn spreads every class and stratum evenly
-            repeat[np.lexsort((rng.random(len(size)), size, stratum, label))] = np.arange(len(size)) % count
+            repeat[np.lexsort((rng.random(len(size)), size, stratum, group))] = np.arange(len(size)) % count
         return folds[:, design.families]
 
 
-def indicators(labels: Indices, classes: int) -> Array:
-    """Return one column for each score that a model gives: the positive class of two, or every class of more."""
-    return (labels[:, None] == (np.arange(classes) if classes > 2 else 1)).astype(float)
-
-
-def predicted_labels(scores: Array) -> Indices:
-    """Turn scores, with the columns of :func:`indicators` last, into labels."""
-    return scores.argmax(axis=-1) if scores.shape[-1] > 1 else (scores[..., 0] > 0).astype(np.intp)
-
-
-def _codes(values: ArrayLike) -> Indices:
+def codes(values: ArrayLike) -> Indices:
+    """Number values of any kind in their sorted order."""
     return np.unique(values, return_inverse=True)[1]

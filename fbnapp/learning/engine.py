@@ -4,15 +4,18 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from typing import NamedTuple, Protocol, Self, TypeVar
+from typing import NamedTuple, Protocol, Self, TypeAlias, TypeVar
 
 import numpy as np
 
 from fbnapp.arrays import Array, Indices
-from fbnapp.learning.design import Design, predicted_labels
+from fbnapp.learning.coding import predicted_labels
+from fbnapp.learning.design import Design
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+Choices: TypeAlias = dict[str, float]
+"""The value that tuning chose for each setting."""
 TOP_FEATURES = 100
 
 
@@ -37,7 +40,7 @@ class Data:
         return Data(self.features[rows], self.nuisance[rows], self.sites[rows])
 
 
-class Model(Protocol):
+class Predictor(Protocol):
     """What training leaves: a frozen dataclass of arrays, which can be saved without pickle."""
 
     def decide(self, data: Data) -> Array:
@@ -54,71 +57,75 @@ class Evidence(NamedTuple):
     kind: str
 
     @classmethod
-    def strongest(cls, pattern: Array) -> Self:
-        """Take the largest entries of an activation pattern (features, scores), signed if there are two classes."""
+    def strongest(cls, columns: Indices, pattern: Array) -> Self:
+        """Take the largest entries of these columns' activation pattern (columns, scores), signed for two classes."""
         values = pattern[:, 0] if pattern.shape[1] == 1 else np.linalg.norm(pattern, axis=1)
-        columns = np.argsort(-np.abs(values), kind="stable")[: min(TOP_FEATURES, max(len(values) // 10, 1))]
-        return cls(columns, values[columns], predicted_labels(pattern[columns]), "activation")
+        top = np.argsort(-np.abs(values), kind="stable")[: min(TOP_FEATURES, max(len(values) // 10, 1))]
+        return cls(columns[top], values[top], predicted_labels(pattern[top]), "activation")
 
 
 @dataclass(frozen=True)
 class Fit:
     """A model fitted to one training fold."""
 
-    model: Model
+    predictor: Predictor
     scores: Callable[[Indices], Array]
-    """Scores rows of the learner's data."""
+    """Scores rows of the fitter's data."""
     evidence: Callable[[], Evidence] | None = None
-    choices: dict[str, float] = field(default_factory=dict)
+    choices: Choices = field(default_factory=dict)
     """The settings that tuning chose."""
 
     @classmethod
-    def on(cls, data: Data, model: Model, evidence: Callable[[], Evidence] | None = None) -> Self:
+    def on(cls, data: Data, predictor: Predictor, evidence: Callable[[], Evidence] | None = None) -> Self:
         """Return the fit that scores rows of ``data`` just as it would score new people."""
-        return cls(model, lambda rows: model.decide(data.take(rows)), evidence)
+        return cls(predictor, lambda rows: predictor.decide(data.take(rows)), evidence)
 
 
-class Learner(ABC):
-    """A way to fit models to any part of one dataset. It may keep whatever saves work between folds."""
+class Fitter(ABC):
+    """A learner bound to one dataset, to be fitted to any part of it. It may keep whatever saves work between folds."""
 
     @abstractmethod
     def fit(self, design: Design, train: Indices) -> Fit:
         """Fit to the training rows. No other row's label or data may affect the model."""
+
+    def under(self, choices: Choices) -> "Fitter":
+        """Return the fitter with those of the choices that are its own settings."""
+        return self
 
     def ranking_scores(self, design: Design, folds: Indices, pooled: bool) -> Array:
         """Return out-of-fold scores that are good for AUC. Unless they are pooled, each fold's may be shifted."""
         return cross_validate(self, design, folds).scores
 
 
-class Validation(NamedTuple):
+class OutOfFold(NamedTuple):
     """What cross-validation gives. The lists have an entry for each fold."""
 
     scores: Array
     """(repeats, people, scores), out of fold."""
     selected: list[Indices]
-    choices: list[dict[str, float]]
+    choices: list[Choices]
 
 
 def cross_validate(
-    learner: Learner,
+    fitter: Fitter,
     design: Design,
     folds: Indices,
     *,
     explain: bool = False,
     workers: int = 1,
     tick: Callable[[], None] = lambda: None,
-) -> Validation:
+) -> OutOfFold:
     """Fit and score every fold of ``folds`` (repeats, people). People in fold -1 take no part."""
-    result = Validation(np.zeros((*folds.shape, design.classes if design.classes > 2 else 1)), [], [])
+    result = OutOfFold(np.zeros((*folds.shape, design.responses.shape[1])), [], [])
     splits = [(repeat, fold) for repeat, row in enumerate(folds) for fold in np.unique(row[row >= 0])]
 
-    def run(split: tuple[int, int]) -> tuple[Indices | None, dict[str, float]]:
+    def run(split: tuple[int, int]) -> tuple[Indices | None, Choices]:
         repeat, fold = split
         test = np.flatnonzero(folds[repeat] == fold)
         train = np.flatnonzero((folds[repeat] != fold) & (folds[repeat] >= 0))
-        if not np.bincount(design.labels[train], minlength=design.classes).all():
+        if not np.isin(design.groups, design.groups[train]).all():
             raise ValueError("A training fold lacks one of the classes, which is confined to one site or family.")
-        fit = learner.fit(design, train)
+        fit = fitter.fit(design, train)
         result.scores[repeat, test] = fit.scores(test)
         return fit.evidence().columns if explain and fit.evidence else None, fit.choices
 

@@ -11,27 +11,20 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from fbnapp.arrays import Array, Mask, Scan
 from fbnapp.learning import coverage
-from fbnapp.learning.design import Design, predicted_labels
+from fbnapp.learning.coding import predicted_labels
+from fbnapp.learning.design import Design
 from fbnapp.learning.engine import Data
-from fbnapp.learning.ridge import PENALTY, Ridge
+from fbnapp.learning.ridge import PENALTY, RidgeFitter
 from fbnapp.learning.tangent import TangentSpace
 from fbnapp.networks import ledoit_wolf, multiview_features, upper_triangle
 from fbnapp.networks.scan_lists import ScanEstimator, ScanList, Scans, Trs, check_positive
 from fbnapp.networks.transformers import ScanTransformer
+from fbnapp.signals.gaps import regions_to_drop
 from fbnapp.signals.pooling import as_runs, kept_frames, present_regions
 
 
-def multiview_data(scans: Sequence[Scan], trs: Sequence[float | None], dropped: Mask | None = None) -> Data:
-    """Return the primary model's features, with censoring and missing regions as the covariates to regress out.
-
-    The ``dropped`` regions are left out for everyone. By default they are those that several of these scans lack.
-    """
-    missing = _missing_regions(scans)
-    kept = ~(coverage.regions_to_drop(missing) if dropped is None else dropped)
-    return _multiview_data(scans, trs, kept, coverage.gap_covariates_needed(missing[:, kept]))
-
-
 def _multiview_data(scans: Sequence[Scan], trs: Sequence[float | None], kept: Mask, gaps: range) -> Data:
+    """Return the features of the ``kept`` regions, with censoring and missing regions as what to regress out."""
     scans = [[run[:, kept] for run in as_runs(scan)] for scan in scans]
     censored = [100 * np.mean(~kept_frames(np.vstack(runs))) for runs in scans]
     features = np.array([multiview_features(scan, tr) for scan, tr in zip(scans, trs, strict=True)])
@@ -77,9 +70,9 @@ class MultiviewClassifier(ClassifierMixin, ScanEstimator):
             raise ValueError("y has only one class. Give scans from at least two classes.")
         design = Design.of(codes)
         missing = scans.missing()
-        self.regions_ = ~coverage.regions_to_drop(missing)
+        self.regions_ = ~regions_to_drop(missing)
         self.gaps_ = coverage.gap_covariates_needed(missing[:, self.regions_])
-        self.model_ = Ridge(self._data(scans), self.penalty).fit(design, np.arange(len(design))).model
+        self.model_ = RidgeFitter(self._data(scans), self.penalty).fit(design, np.arange(len(design))).predictor
         return self
 
     def decision_function(self, X: Scans) -> Array:

@@ -8,7 +8,9 @@ from fbnapp.arrays import Array, Indices
 from fbnapp.learning.adjustment import Regression, column_means, impute
 from fbnapp.learning.classifiers import Linear, kernel_svm
 from fbnapp.learning.design import Design
-from fbnapp.learning.engine import Data, Fit, Learner, blocks
+from fbnapp.learning.engine import Data, Fit, Fitter, blocks
+from fbnapp.learning.learners import Context, Learner, Memory
+from fbnapp.learning.targets import Target
 
 
 def divergences(these: Array, those: Array) -> Array:
@@ -51,7 +53,26 @@ class JensenShannonModel:
         return self.machine.decide(divergence, data.nuisance)
 
 
-class JensenShannon(Learner):
+@dataclass(frozen=True)
+class JensenShannonLearner(Learner):
+    """Compares whole distributions, so it selects nothing."""
+
+    parts = (JensenShannonModel, KernelMachine, Regression, Linear)
+    needs = "distribution"
+    memory = Memory(shared=7, per_fold=5)
+
+    def bind(self, data: Data, context: Context) -> Fitter:
+        return JensenShannonFitter(data)
+
+    def sentence(self, features: str, target: Target, tuned: bool) -> str:
+        return f"applied an SVM with a Jensen-Shannon kernel to {features}"
+
+    @property
+    def rescalable(self) -> bool:
+        return False  # rescaled values would be no distribution
+
+
+class JensenShannonFitter(Fitter):
     """Fits :class:`JensenShannonModel`. Only the divergences of people with missing regions change between folds."""
 
     def __init__(self, data: Data) -> None:
@@ -61,7 +82,6 @@ class JensenShannon(Learner):
         self.divergence = divergences(placeholders, placeholders)
 
     def fit(self, design: Design, train: Indices) -> Fit:
-        """Fit to the training rows."""
         training, divergence = self.data.take(train), self.divergence.copy()
         fill = column_means(training.features)
         if self.incomplete.size:

@@ -1,12 +1,15 @@
 """The metrics, each with every person's influence on it, from which intervals follow."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, Self
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
 
 from fbnapp.arrays import Array, Indices, Mask
-from fbnapp.learning.design import Design, indicators, predicted_labels
+from fbnapp.learning.coding import indicators, predicted_labels
+
+if TYPE_CHECKING:
+    from fbnapp.learning.design import Design
 
 METRICS = ("accuracy", "sensitivity", "specificity", "balanced_accuracy", "ppv", "npv", "auc", "auc_within_site")
 AUCS = METRICS[-2:]
@@ -29,7 +32,7 @@ class Estimate(NamedTuple):
         return cls.mean([estimate for estimate in estimates if not np.isnan(estimate.value)] or estimates)
 
 
-def all_metrics(scores: Array, design: Design, folds: Indices, pooled: bool) -> dict[str, Estimate]:
+def all_metrics(scores: Array, design: "Design", folds: Indices, pooled: bool) -> dict[str, Estimate]:
     """Return every metric of (repeats, people, scores). With more than two classes they are macro averages."""
     by_class = class_metrics(scores, design, folds, pooled)
     metrics = {name: Estimate.mean_of_defined([metrics[name] for metrics in by_class]) for name in METRICS}
@@ -39,7 +42,7 @@ def all_metrics(scores: Array, design: Design, folds: Indices, pooled: bool) -> 
     return metrics
 
 
-def class_metrics(scores: Array, design: Design, folds: Indices, pooled: bool) -> list[dict[str, Estimate]]:
+def class_metrics(scores: Array, design: "Design", folds: Indices, pooled: bool) -> list[dict[str, Estimate]]:
     """Return the metrics of each class against the rest: of the positive class alone if there are two."""
     truths = indicators(design.labels, scores.shape[-1]).astype(bool)
     calls = np.array([indicators(row, scores.shape[-1]) for row in predicted_labels(scores)], bool)
@@ -62,18 +65,12 @@ def class_metrics(scores: Array, design: Design, folds: Indices, pooled: bool) -
     return results
 
 
-def auc(scores: Array, design: Design, folds: Indices, pooled: bool, within_site: bool = False) -> float:
+def auc(scores: Array, design: "Design", folds: Indices, pooled: bool, within_site: bool = False) -> float:
     """Return the mean AUC of the folds, or the pooled AUC, averaged over the classes."""
     strata = design.strata if within_site else None
     truths = indicators(design.labels, scores.shape[-1]).astype(bool)
     by_class = [_auc(scores[..., column], truth, folds, pooled, strata) for column, truth in enumerate(truths.T)]
     return Estimate.mean_of_defined(by_class).value
-
-
-def headline_auc(scores: Array, design: Design, folds: Indices, pooled: bool) -> float:
-    """Return the within-site AUC, or the plain one if no site has two classes."""
-    within = auc(scores, design, folds, pooled, within_site=True)
-    return auc(scores, design, folds, pooled) if np.isnan(within) else within
 
 
 def _share(right: Mask, among: Mask) -> Estimate:
@@ -87,9 +84,9 @@ def _share(right: Mask, among: Mask) -> Estimate:
     return Estimate.mean_of_defined(estimates)
 
 
-def compares_across_folds(design: Design, folds: Indices) -> bool:
+def compares_across_folds(design: "Design", folds: Indices) -> bool:
     """Whether folds hold so few pairs that some AUC has to pool them."""
-    truths = indicators(design.labels, design.classes).astype(bool)
+    truths = design.responses.astype(bool)
     return any(_too_few_pairs(truth, folds, strata) for truth in truths.T for strata in (None, design.strata))
 
 

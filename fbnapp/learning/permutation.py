@@ -1,17 +1,19 @@
-"""Permutation tests of AUC."""
+"""Permutation tests."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
 from fbnapp.arrays import Array
 from fbnapp.learning.design import Design, Scheme
-from fbnapp.learning.engine import Learner, in_threads
-from fbnapp.learning.metrics import auc, compares_across_folds
+from fbnapp.learning.engine import Fitter, in_threads
+
+PERMUTATIONS = 1000
 
 
-def null_aucs(
-    learner: Learner,
+def null_statistics(
+    fitter: Fitter,
     design: Design,
     scheme: Scheme,
     permutations: int,
@@ -19,7 +21,7 @@ def null_aucs(
     workers: int = 1,
     tick: Callable[[], None] = lambda: None,
 ) -> Array:
-    """Return (permutations, 2): the plain and the within-site AUC, with labels shuffled and folds drawn again.
+    """Return (permutations, 2): the tested metrics, with labels shuffled and folds drawn again.
 
     A permutation depends only on the seed and its number, so all models get the same ones, with any number of workers.
     """
@@ -28,9 +30,10 @@ def null_aucs(
         rng = np.random.default_rng([seed, 1, number])
         shuffled = design.shuffled(rng)
         folds = scheme.draw(shuffled, rng)
-        scores = learner.ranking_scores(shuffled, folds, scheme.pooled or compares_across_folds(shuffled, folds))
-        plain = auc(scores, shuffled, folds, scheme.pooled)
-        return plain, auc(scores, shuffled, folds, scheme.pooled, within_site=True) if design.strata.any() else plain
+        scores = fitter.ranking_scores(shuffled, folds, scheme.pooled or design.target.needs_pooling(shuffled, folds))
+        statistic = partial(design.target.statistic, scores, shuffled, folds, scheme.pooled)
+        plain = statistic(within=False)
+        return plain, statistic(within=True) if design.strata.any() else plain
 
     null = np.empty((permutations, 2))
     for number, values in enumerate(in_threads(permute, range(permutations), workers)):
@@ -42,7 +45,7 @@ def null_aucs(
 def p_values(observed: Array, null: Array) -> Array:
     """Return a p-value for each of (models,) against (permutations, models), corrected by the maximum statistic.
 
-    Each model's AUCs are first standardised, so that one with a wide or raised null does not mask the others.
+    Each model's values are first standardised, so that one with a wide or raised null does not mask the others.
     """
     values = np.vstack([observed, null])
     standard = (values - values.mean(axis=0)) / np.maximum(values.std(axis=0), 1e-6)

@@ -1,10 +1,18 @@
-"""The primary model's classifier: ridge regression on class indicators, with covariates regressed out.
+"""Ridge regression with covariates regressed out, for all folds from one inverse.
 
-Nothing in its kernel is learned from other people. So one inverse serves every fold and every
-permutation: a fold's fit is that inverse with the test block deleted, which equals a refit exactly.
+With features X (people, features), covariates Z (people, covariates), responses Y (people, scores),
+the kernel K = X Xᵀ, a penalty λ on the weights and a slight one Γ on the slopes, the joint fit solves
+
+    [K + λI   Z] [α]   [Y]
+    [Zᵀ      -Γ] [β] = [0]
+
+and has the weights Xᵀα. These are also the weights of a ridge regression on features from which Z
+was regressed out, whose score is x Xᵀα - z (γ - β), where γ are the slopes of Y on Z alone.
+
+Nothing in K is learned from other people. So the inverse M of that matrix serves every fold and
+every permutation: a fit without the test people T follows from it, and equals a refit exactly.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
@@ -13,11 +21,14 @@ import numpy as np
 
 from fbnapp.arrays import Array, Indices
 from fbnapp.learning.adjustment import Regression, slope_penalty, with_intercept
-from fbnapp.learning.design import Design, indicators
-from fbnapp.learning.engine import Data, Evidence, Fit, Learner, blocks
+from fbnapp.learning.design import Design
+from fbnapp.learning.engine import Data, Evidence, Fit, Fitter, blocks
+from fbnapp.learning.learners import Context
 
 PENALTY = 1.0
 """As large as one person's squared feature norm: most of a single scan's network is noise."""
+_LEAST_UNEXPLAINED = 0.01
+"""A sum of squares that the covariates leave of the responses. One person whom they get wrong adds about 1."""
 
 
 @dataclass(frozen=True)
@@ -34,28 +45,27 @@ class RidgeModel:
 
 
 class _Deletion(NamedTuple):
-    """Fits without the test people, for a stack of folds."""
+    """Fits without the test people. Every field has one entry for each fold first."""
 
+    tests: Indices
+    """(folds, size): T."""
     errors: Array
-    """The test people's residuals under the joint fit of features and covariates."""
+    """(folds, size, scores): the test people's residuals E under the joint fit."""
     joint_slopes: Array
+    """(folds, covariates, scores): β."""
     plain_slopes: Array
-    """Of the targets on the covariates alone."""
+    """(folds, covariates, scores): γ."""
     moments: Array
-    """The training covariates' penalised cross-products."""
+    """(folds, covariates, covariates): ZᵀZ + Γ over the training people."""
     learnable: Array
-    """False where the covariates give the labels away, and leave only rounding error to fit."""
+    """(folds, 1, scores): false where the covariates give the labels away, and leave only rounding error to fit."""
 
 
-class Ridge(Learner):
-    """Fits :class:`RidgeModel`. Features should have about unit norm, and count as zero where missing.
+class RidgeFitter(Fitter):
+    """Fits :class:`RidgeModel`. Missing features count as zero."""
 
-    ``summarise`` turns an activation pattern over the features into the one to report.
-    """
-
-    def __init__(self, data: Data, penalty: float = PENALTY, summarise: Callable[[Array], Array] = np.asarray) -> None:
-        self.data = data
-        self.summarise = summarise
+    def __init__(self, data: Data, penalty: float = PENALTY, context: Context | None = None) -> None:
+        self.data, self.context = data, context or Context()
         self.features = np.nan_to_num(data.features.astype(float), copy=False)
         self.covariates = with_intercept(data.nuisance)
         self.slope_penalty = slope_penalty(data.nuisance.shape[1])
@@ -66,78 +76,108 @@ class Ridge(Learner):
         self.graded = [index for index, column in enumerate(self.covariates.T) if len(np.unique(column)) > 2]
 
     def fit(self, design: Design, train: Indices) -> Fit:
-        """Fit to the training rows."""
-        tests = np.setdiff1d(np.arange(self.people), train)[None]
-        targets = np.zeros_like(indicators(design.labels, design.classes))
-        targets[train] = indicators(design.labels[train], design.classes)
-        solution = self.inverse[:, : self.people] @ targets
-        deletion = self._delete(targets, solution, tests)
-        dual, threshold = self._dual_and_threshold(targets, solution, tests, deletion)
+        responses = np.zeros_like(design.responses)
+        responses[train] = design.responses[train]
+        solution = self._solve(responses)
+        deletion = self._delete(responses, solution, np.setdiff1d(np.arange(self.people), train)[None])
+        dual = self._dual(solution, deletion)
 
         nuisance = self.data.nuisance[train]
-        slopes = ((deletion.plain_slopes - deletion.joint_slopes) * deletion.learnable)[0]
-        regression = Regression(nuisance.min(axis=0), nuisance.max(axis=0), slopes)
-        model = RidgeModel(self.features.T @ dual[0], regression, threshold[0, 0])
+        slopes = (deletion.plain_slopes - deletion.joint_slopes) * deletion.learnable
+        regression = Regression(nuisance.min(axis=0), nuisance.max(axis=0), slopes[0])
+        model = RidgeModel(self.features.T @ dual[0], regression, self._threshold(responses, dual, deletion)[0, 0])
         return Fit.on(self.data, model, partial(self._activation_pattern, model, train))
 
     def ranking_scores(self, design: Design, folds: Indices, pooled: bool) -> Array:
-        """Score all folds of one size together, without forming any model."""
-        targets = indicators(design.labels, design.classes)
-        solution = self.inverse[:, : self.people] @ targets
-        scores = np.empty((folds.size, targets.shape[1]))
-        fold_of = (folds + self.people * np.arange(len(folds))[:, None]).ravel()
+        """Score all folds of one size together, without forming any model.
+
+        A place is an entry of the flattened (repeats, people) array, so its person is ``place % people``.
+        Sorted by fold, the places in folds of one size make a (folds, size) array.
+        """
+        responses = design.responses
+        solution = self._solve(responses)
+        scores = np.empty((folds.size, responses.shape[1]))
+        fold_of = (folds + self.people * np.arange(len(folds))[:, None]).ravel()  # each repeat has codes of its own
         order = np.argsort(fold_of, kind="stable")
         sizes = np.bincount(fold_of)[fold_of[order]]
         for size in np.unique(sizes):
             places = order[sizes == size].reshape(-1, size)
             for block in blocks(len(places), size * self.people):
-                scores[places[block]] = self._held_out(targets, solution, places[block] % self.people, pooled)
+                deletion = self._delete(responses, solution, places[block] % self.people)
+                held_out = self._held_out(responses, deletion)
+                if pooled:
+                    held_out -= self._threshold(responses, self._dual(solution, deletion), deletion)
+                scores[places[block]] = held_out
         return scores.reshape(*folds.shape, -1)
 
-    def _held_out(self, targets: Array, solution: Array, tests: Indices, with_threshold: bool) -> Array:
-        deletion = self._delete(targets, solution, tests)
-        covariates = self.covariates[tests]
-        from_features = targets[tests] - deletion.errors - covariates @ deletion.joint_slopes
-        training = self._training(tests)
+    def _solve(self, responses: Array) -> Array:
+        """Return α above β for everyone, as (people + covariates, scores)."""
+        return self.inverse[:, : self.people] @ responses
+
+    def _delete(self, responses: Array, solution: Array, tests: Indices) -> _Deletion:
+        """Take each fold's test people out of everyone's solution.
+
+        Their residuals are E = M[T, T]⁻¹ α[T], and the solution without them is less by M[:, T] E.
+        The plain slopes come from everyone's cross-products, less those of T.
+        """
+        errors = np.linalg.solve(self._test_blocks(tests), solution[tests])
+        joint_slopes = solution[self.people :] - self.inverse[:, self.people :][tests].mT @ errors
+
+        removed = self.covariates[tests]
+        moments = self.covariates.T @ self.covariates + self.slope_penalty - removed.mT @ removed
+        products = self.covariates.T @ responses - removed.mT @ responses[tests]
+        plain_slopes = np.linalg.solve(moments, products)
+
+        squares = (responses**2).sum(axis=0) - (responses[tests] ** 2).sum(axis=1, keepdims=True)
+        unexplained = squares - (plain_slopes * products).sum(axis=1, keepdims=True)
+        return _Deletion(tests, errors, joint_slopes, plain_slopes, moments, unexplained > _LEAST_UNEXPLAINED)
+
+    def _held_out(self, responses: Array, deletion: _Deletion) -> Array:
+        """Return the test people's scores before the threshold, as (folds, size, scores)."""
+        covariates, training = self.covariates[deletion.tests], self._training(deletion.tests)
+        from_features = responses[deletion.tests] - deletion.errors - covariates @ deletion.joint_slopes
         for column in self.graded:
             values = np.where(training, self.covariates[:, column], np.nan)
             low, high = np.nanmin(values, axis=1, keepdims=True), np.nanmax(values, axis=1, keepdims=True)
             covariates[..., column] = np.clip(covariates[..., column], low, high)
-        scores = (from_features - covariates @ (deletion.plain_slopes - deletion.joint_slopes)) * deletion.learnable
-        return scores - self._dual_and_threshold(targets, solution, tests, deletion)[1] if with_threshold else scores
+        return (from_features - covariates @ (deletion.plain_slopes - deletion.joint_slopes)) * deletion.learnable
 
-    def _delete(self, targets: Array, solution: Array, tests: Indices) -> _Deletion:
-        errors = np.linalg.solve(self._blocks_of_inverse(tests), solution[tests])
-        joint = solution[self.people :] - self.inverse[:, self.people :][tests].swapaxes(1, 2) @ errors
-        removed = self.covariates[tests]
-        moments = self.covariates.T @ self.covariates + self.slope_penalty - removed.swapaxes(1, 2) @ removed
-        products = self.covariates.T @ targets - removed.swapaxes(1, 2) @ targets[tests]
-        plain = np.linalg.solve(moments, products)
-        unexplained = products[:, :1] - (plain * products).sum(axis=1, keepdims=True)  # one exception would add about 1
-        return _Deletion(errors, joint, plain, moments, unexplained > 0.01)
+    def _dual(self, solution: Array, deletion: _Deletion) -> Array:
+        """Return each fold's α as (folds, people, scores). It is zero for the test people."""
+        dual = solution[: self.people] - self.inverse[deletion.tests, : self.people].mT @ deletion.errors
+        return dual * self._training(deletion.tests)[..., None] * deletion.learnable
 
-    def _dual_and_threshold(
-        self, targets: Array, solution: Array, tests: Indices, deletion: _Deletion
-    ) -> tuple[Array, Array]:
-        """Put the threshold midway between the classes' leave-one-out scores within the training fold.
+    def _threshold(self, responses: Array, dual: Array, deletion: _Deletion) -> Array:
+        """Return (folds, 1, scores): midway between the classes' leave-one-out scores within the training fold.
 
         That takes the training prior out: with unequal classes, neither is favoured.
         """
-        training = self._training(tests)[..., None]
-        rows = self.inverse[tests, : self.people]
-        dual = (solution[: self.people] - rows.swapaxes(1, 2) @ deletion.errors) * training
-        lost = np.einsum("fbn,fbn->fn", rows, np.linalg.inv(self._blocks_of_inverse(tests)) @ rows)
-        diagonal = np.where(training, (np.diag(self.inverse)[: self.people] - lost)[..., None], 1)
-        leverage = (self.covariates @ np.linalg.inv(deletion.moments) * self.covariates).sum(axis=2, keepdims=True)
-        plain_errors = (targets - self.covariates @ deletion.plain_slopes) / (1 - leverage * training)
-        inner = plain_errors - dual / diagonal
+        training = self._training(deletion.tests)[..., None]
+        inner = self._leave_one_out(responses, dual, deletion)
         means = [
             (inner * member).sum(axis=1, keepdims=True) / np.maximum(member.sum(axis=1, keepdims=True), 1)
-            for member in (training * targets, training * (1 - targets))
+            for member in (training * responses, training * (1 - responses))
         ]
-        return dual * deletion.learnable, (means[0] + means[1]) / 2 * deletion.learnable
+        return (means[0] + means[1]) / 2 * deletion.learnable
 
-    def _blocks_of_inverse(self, tests: Indices) -> Array:
+    def _leave_one_out(self, responses: Array, dual: Array, deletion: _Deletion) -> Array:
+        """Return (folds, people, scores): each training person's score from the rest of the training fold.
+
+        A score is the residual of the plain fit less that of the joint fit. Left out, the first is the
+        usual one over 1 - leverage. The second is α[i] / M[i, i], where the fold's own inverse is
+        M - M[:, T] M[T, T]⁻¹ M[T, :].
+        """
+        tests, training = deletion.tests, self._training(deletion.tests)[..., None]
+        leverage = (self.covariates @ np.linalg.inv(deletion.moments) * self.covariates).sum(axis=2, keepdims=True)
+        plain_errors = (responses - self.covariates @ deletion.plain_slopes) / (1 - leverage * training)
+
+        test_rows = self.inverse[tests, : self.people]
+        lost = np.einsum("ftp,ftp->fp", test_rows, np.linalg.inv(self._test_blocks(tests)) @ test_rows)
+        diagonal = np.where(training, (np.diag(self.inverse)[: self.people] - lost)[..., None], 1)
+        return plain_errors - dual / diagonal
+
+    def _test_blocks(self, tests: Indices) -> Array:
+        """Return M[T, T] as (folds, size, size)."""
         return self.inverse.take(tests[:, :, None] * len(self.inverse) + tests[:, None, :])
 
     def _training(self, tests: Indices) -> Array:
@@ -149,4 +189,4 @@ class Ridge(Learner):
         """Return each feature's covariance with the training scores (Haufe et al. 2014)."""
         scores = np.zeros((self.people, model.weights.shape[1]))
         scores[train] = (self.features @ model.weights - model.regression.predict(self.data.nuisance))[train]
-        return Evidence.strongest(self.summarise(self.features.T @ scores / len(train)))
+        return Evidence.strongest(*self.context.pooled(self.features.T @ scores / len(train)))

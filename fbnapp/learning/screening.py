@@ -3,15 +3,18 @@
 The statistics follow from sums over people, so a fold costs only the removal of its test rows.
 """
 
-from functools import lru_cache
-from typing import NamedTuple
+from collections import deque
+from collections.abc import Callable
+from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
-from scipy.special import betaincinv
 
 from fbnapp.arrays import Array, Indices
 from fbnapp.learning.adjustment import slope_penalty, with_intercept
 from fbnapp.learning.engine import Data, Evidence, blocks
+
+Value = TypeVar("Value")
+_ROUNDING_ERROR = 1e-12
 
 
 class Separation(NamedTuple):
@@ -24,13 +27,15 @@ class Separation(NamedTuple):
 
     def select(self, p_threshold: float) -> Indices:
         """Return the features with ``p < p_threshold``, or the best one if there is none."""
+        from scipy.special import betaincinv  # slow to import
+
         between, within = self._degrees_of_freedom
         passed = np.flatnonzero(self.explained > 1 - betaincinv(within / 2, between / 2, p_threshold))
         return passed if passed.size else np.array([self.explained.argmax()])
 
     def evidence(self, columns: Indices) -> Evidence:
         """Return t, positive where the positive class is higher, or F for more than two classes."""
-        explained = np.minimum(self.explained[columns], 1 - 1e-12)
+        explained = np.minimum(self.explained[columns], 1 - _ROUNDING_ERROR)
         between, within = self._degrees_of_freedom
         f = explained / (1 - explained) * within / between
         highest = (self.class_sums[:, columns] / self.counts[:, None]).argmax(axis=0)
@@ -43,58 +48,89 @@ class Separation(NamedTuple):
         return len(self.counts) - 1, int(self.counts.sum()) - len(self.counts)
 
 
+class _Sums(NamedTuple):
+    """Sums over some people. ``weights`` are their covariates Z beside their class indicators C."""
+
+    products: Array
+    """(weights, features): [Z C]ᵀ X, with gaps as zeros."""
+    squares: Array
+    """(features,)"""
+    gaps: Array
+    """(weights, features with gaps): the same products for flags of the gaps."""
+
+    def less(self, other: "_Sums") -> "_Sums":
+        return _Sums(self.products - other.products, self.squares - other.squares, self.gaps - other.gaps)
+
+
+class _Recent(Generic[Value]):
+    """The last few results. Unlike ``lru_cache`` on a method, it does not keep its owner and the features alive."""
+
+    def __init__(self, size: int) -> None:
+        self._entries: deque[tuple[object, Value]] = deque(maxlen=size)
+
+    def get(self, key: object, compute: Callable[[], Value]) -> Value:
+        for known, value in self._entries.copy():  # other threads may add to it
+            if known == key:
+                return value
+        value = compute()
+        self._entries.append((key, value))
+        return value
+
+
 class Screen:
     """Tests the features as they would be after imputation and regression in the training fold."""
 
     def __init__(self, data: Data) -> None:
         self.features = data.features
         self.covariates = with_intercept(data.nuisance)
-        self.gaps = np.flatnonzero(np.isnan(data.features.sum(axis=0)))
-        self._totals = lru_cache(maxsize=4)(self._sums_over_everyone)
-        self._separations = lru_cache(maxsize=16)(self._separation)  # tuning asks again for each threshold
+        self.with_gaps = np.flatnonzero(np.isnan(data.features.sum(axis=0)))
+        self._totals: _Recent[_Sums] = _Recent(4)  # each thread's permutation has its own labels
+        self._separations: _Recent[Separation] = _Recent(16)  # tuning asks again for each threshold
 
     def separation(self, labels: Indices, train: Indices) -> Separation:
         """Test every feature on the training rows."""
-        return self._separations(labels.astype(np.intp).tobytes(), train.astype(np.intp).tobytes())
+        return self._separations.get((labels.tobytes(), train.tobytes()), lambda: self._separation(labels, train))
 
-    def _separation(self, label_bytes: bytes, train_bytes: bytes) -> Separation:
-        train = np.frombuffer(train_bytes, np.intp)
-        weights, all_sums, all_squares, all_absent = self._totals(label_bytes)
-        left_out = np.ones(len(weights), bool)
-        left_out[train] = False
-        sums, squares, absent = self._sums(weights, np.flatnonzero(left_out))
-        sums, squares, absent = all_sums - sums, all_squares - squares, all_absent - absent
+    def _separation(self, labels: Indices, train: Indices) -> Separation:
+        """Find the sums of squares of the residuals R = X - Z B, without forming them.
 
-        fill = sums[0, self.gaps] / np.maximum(len(train) - absent[0], 1)
-        sums[:, self.gaps] += absent * fill
-        squares[self.gaps] += absent[0] * fill**2
-
-        count, rows = self.covariates.shape[1], weights[train]
-        moments, penalty = rows.T @ rows, slope_penalty(count - 1)
-        slopes = np.linalg.inv(moments[:count, :count] + penalty) @ sums[:count]
-        total = squares - np.einsum("ij,ij->j", slopes, sums[:count] + penalty @ slopes)
-        class_sums = sums[count:] - moments[count:, :count] @ slopes
-        counts = np.diag(moments)[count:]
-        between = (1 / counts) @ class_sums**2
-        explained = np.divide(between, total, out=np.zeros_like(total), where=total > 1e-12 * all_squares)
-        return Separation(explained, class_sums, counts)
-
-    def _sums_over_everyone(self, label_bytes: bytes) -> tuple[Array, Array, Array, Array]:
-        labels = np.frombuffer(label_bytes, np.intp)
+        The slopes are B = (ZᵀZ + Γ)⁻¹ ZᵀX. Then RᵀR = XᵀX - Bᵀ(ZᵀX + Γ B), of which only the diagonal is
+        needed, and the classes' sums are CᵀR = CᵀX - CᵀZ B.
+        """
         weights = np.hstack([self.covariates, np.eye(labels.max() + 1)[labels]])
-        return weights, *self._sums(weights, np.arange(len(labels)))
+        everyone = self._totals.get(labels.tobytes(), lambda: self._sums(weights, np.arange(len(labels))))
+        test = np.delete(np.arange(len(labels)), train)
+        products, squares = self._imputed(everyone.less(self._sums(weights, test)), len(train))
 
-    def _sums(self, weights: Array, rows: Indices) -> tuple[Array, Array, Array]:
-        """Return the weighted sums of the features, their squares, and the weighted counts of their gaps."""
+        of_z, of_c = np.s_[: self.covariates.shape[1]], np.s_[self.covariates.shape[1] :]
+        moments, penalty = weights[train].T @ weights[train], slope_penalty(self.covariates.shape[1] - 1)
+        slopes = np.linalg.inv(moments[of_z, of_z] + penalty) @ products[of_z]
+        total = squares - np.einsum("ij,ij->j", slopes, products[of_z] + penalty @ slopes)
+        class_sums = products[of_c] - moments[of_c, of_z] @ slopes
+
+        counts = np.diag(moments)[of_c]
+        between = (1 / counts) @ class_sums**2
+        varies = total > _ROUNDING_ERROR * everyone.squares
+        return Separation(np.divide(between, total, out=np.zeros_like(total), where=varies), class_sums, counts)
+
+    def _imputed(self, sums: _Sums, people: int) -> tuple[Array, Array]:
+        """Return the products and squares with each gap at its feature's mean. The first weight is the intercept."""
+        products, squares, gaps = sums
+        means = products[0, self.with_gaps] / np.maximum(people - gaps[0], 1)
+        products[:, self.with_gaps] += gaps * means
+        squares[self.with_gaps] += gaps[0] * means**2
+        return products, squares
+
+    def _sums(self, weights: Array, rows: Indices) -> _Sums:
         width = self.features.shape[1]
-        sums, squares = np.zeros((weights.shape[1], width)), np.zeros(width)
-        absent = np.zeros((weights.shape[1], len(self.gaps)))
+        products, squares = np.zeros((weights.shape[1], width)), np.zeros(width)
+        gaps = np.zeros((weights.shape[1], len(self.with_gaps)))
         for block in blocks(len(rows), width):
             values, weight = self.features[rows[block]].astype(float), weights[rows[block]]
             incomplete = np.flatnonzero(np.isnan(values.sum(axis=1)))
             if incomplete.size:
-                absent += weight[incomplete].T @ np.isnan(values[np.ix_(incomplete, self.gaps)])
+                gaps += weight[incomplete].T @ np.isnan(values[np.ix_(incomplete, self.with_gaps)])
                 values[incomplete] = np.nan_to_num(values[incomplete])
-            sums += weight.T @ values
+            products += weight.T @ values
             squares += np.einsum("ij,ij->j", values, values)
-        return sums, squares, absent
+        return _Sums(products, squares, gaps)

@@ -6,11 +6,14 @@ from typing import Self
 
 import numpy as np
 
-from fbnapp.arrays import Array, Indices, Network
-from fbnapp.learning.adjustment import Adjustment, column_means
-from fbnapp.learning.classifiers import Linear, logistic
+from fbnapp.arrays import Array, Indices, Mask, Network
+from fbnapp.learning.adjustment import Adjustment, Regression, column_means
+from fbnapp.learning.classifiers import CLASSIFIERS, Linear, logistic
+from fbnapp.learning.combat import Combat
 from fbnapp.learning.design import Design
-from fbnapp.learning.engine import Data, Evidence, Fit, Learner
+from fbnapp.learning.engine import Data, Evidence, Fit, Fitter
+from fbnapp.learning.learners import Context, Learner, Memory
+from fbnapp.learning.targets import Target
 from fbnapp.networks.matrices import from_upper_triangle, map_eigenvalues, upper_triangle, with_missing
 
 _PRECISE = 1e-5
@@ -51,8 +54,13 @@ class TangentSpace:
         """Return the features of other people."""
         return self._off_diagonal(log_whitened(covariances, self.reference))
 
+    @property
+    def edges(self) -> Mask:
+        """Which entries of a covariance's triangle are off the diagonal."""
+        return upper_triangle(~np.eye(len(self.reference), dtype=bool), diagonal=True)
+
     def _off_diagonal(self, triangles: Array) -> Array:
-        return triangles.compress(upper_triangle(~np.eye(len(self.reference), dtype=bool), diagonal=True), axis=1)
+        return triangles.compress(self.edges, axis=1)
 
 
 def log_whitened(covariances: Array, reference: Network | None = None) -> Array:
@@ -94,8 +102,23 @@ class TangentModel:
         return self.classifier.decide(self.adjustment.apply(replace(data, features=self.space.embed(data.features))))
 
 
-class Tangent(Learner):
-    """Fits :class:`TangentModel`, with the reference taken from the training fold."""
+@dataclass(frozen=True)
+class TangentLearner(Learner):
+    """Takes the reference from the training fold."""
+
+    parts = (TangentModel, TangentSpace, Adjustment, Regression, Combat, Linear)
+    needs = "covariance"
+    memory = Memory(shared=2, per_fold=9)
+
+    def bind(self, data: Data, context: Context) -> Fitter:
+        return TangentFitter(data, context.combat)
+
+    def sentence(self, features: str, target: Target, tuned: bool) -> str:
+        return f"applied {CLASSIFIERS['logistic'].description} to {features} in tangent space [@varoquaux2010]"
+
+
+class TangentFitter(Fitter):
+    """Fits :class:`TangentModel`."""
 
     def __init__(self, data: Data, combat: bool = False) -> None:
         self.data = data
@@ -103,10 +126,10 @@ class Tangent(Learner):
         self.logarithms = log_whitened(data.features)
 
     def fit(self, design: Design, train: Indices) -> Fit:
-        """Fit to the training rows."""
         training = self.data.take(train)
         space, embedded = TangentSpace.fit(training.features, self.logarithms[train], _FOR_CLASSIFICATION)
         adjustment, features = Adjustment.fit(replace(training, features=embedded), self.combat)
         classifier = logistic(features, design.labels[train], seed=0)
         pattern = features.T @ (features @ classifier.weights) / len(train)
-        return Fit.on(self.data, TangentModel(space, adjustment, classifier), partial(Evidence.strongest, pattern))
+        evidence = partial(Evidence.strongest, np.flatnonzero(space.edges), pattern)
+        return Fit.on(self.data, TangentModel(space, adjustment, classifier), evidence)

@@ -2,18 +2,17 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import TypeAlias
 
 import numpy as np
 
 from fbnapp.arrays import Indices
 from fbnapp.learning.design import Design, Scheme
-from fbnapp.learning.engine import Fit, Learner, cross_validate
-from fbnapp.learning.metrics import headline_auc
+from fbnapp.learning.engine import Choices, Fit, Fitter, cross_validate
 
-Choices: TypeAlias = dict[str, float]
-Builder: TypeAlias = Callable[[list[Choices]], Sequence[Learner | None]]
-"""Makes the learners for several settings at once, so that they can share work. ``None`` rules one out."""
+Builder: TypeAlias = Callable[[list[Choices]], Sequence[Fitter | None]]
+"""Makes the fitters for several settings at once, so that they can share work. ``None`` rules one out."""
 
 INNER_SCHEME = Scheme("kfold", folds=5, repeats=1)
 
@@ -27,7 +26,7 @@ class Stage:
     build: Builder
 
 
-class Tuned(Learner):
+class TunedFitter(Fitter):
     """Goes through the stages in turn, by the AUC of inner folds, and fits what ``build`` makes of the choices."""
 
     def __init__(self, stages: Sequence[Stage], build: Builder, seed: int = 0, inner: Scheme = INNER_SCHEME) -> None:
@@ -43,19 +42,21 @@ class Tuned(Learner):
         folds = np.full((len(inner_folds), len(design)), -1)
         folds[:, train] = inner_folds
 
-        def merit(learner: Learner | None) -> float:
-            if learner is None:
+        def merit(fitter: Fitter | None) -> float:
+            if fitter is None:
                 return -np.inf
-            scores = cross_validate(learner, design, folds).scores[:, train]
-            return round(headline_auc(scores, training, inner_folds, self.inner.pooled), 12)
+            scores = cross_validate(fitter, design, folds).scores[:, train]
+            statistic = partial(design.target.statistic, scores, training, inner_folds, self.inner.pooled)
+            within_strata = statistic(within=True)
+            return round(statistic(within=False) if np.isnan(within_strata) else within_strata, 12)
 
         # A class with a single family cannot be both trained on and tested, so the defaults stand.
-        can_compare = training.families_per_class().min() > 1
+        can_compare = training.families_per_group().min() > 1
         choices: Choices = {} if can_compare else {stage.setting: stage.values[0] for stage in self.stages}
         for stage in self.stages if can_compare else ():
             candidates = [choices | {stage.setting: value} for value in stage.values]
-            choices = candidates[int(np.argmax([merit(learner) for learner in stage.build(candidates)]))]
-        (learner,) = self.build([choices])
-        if learner is None:
+            choices = candidates[int(np.argmax([merit(fitter) for fitter in stage.build(candidates)]))]
+        (fitter,) = self.build([choices])
+        if fitter is None:
             raise ValueError("No setting in the tuning grid gives a network.")
-        return replace(learner.fit(design, train), choices=choices)
+        return replace(fitter.fit(design, train), choices=choices)

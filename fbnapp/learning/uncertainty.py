@@ -36,7 +36,7 @@ def interval(estimate: Estimate, design: Design, inflation: float = CROSS_VALIDA
         reach = _Z * error / (value * (1 - value))
         return float(expit(logit(value) - reach)), float(expit(logit(value) + reach))
     # A perfect or constant result shows no variance, so take Wilson's interval for the smallest class.
-    counts = design.families_per_class()
+    counts = design.families_per_group()
     count = counts[counts > 0].min() / inflation
     centre = (count * value + _Z**2 / 2) / (count + _Z**2)
     reach = _Z * np.sqrt(count * value * (1 - value) + _Z**2 / 4) / (count + _Z**2)

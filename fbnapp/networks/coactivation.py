@@ -79,6 +79,11 @@ def distinct_entries(regions: int, intervals: Intervals) -> Mask:
     return np.array([np.triu(everything, 1) if last == 0 else everything for _, last in intervals])
 
 
+def interval_name(interval: tuple[int, int]) -> str:
+    """Return what file names and tables call an interval of lags."""
+    return f"lag{interval[0]}to{interval[1]}"
+
+
 def _activity(run: Series, eta: float) -> Series:
     kept = kept_frames(run)
     threshold = run[kept].mean(axis=0) + eta * run[kept].std(axis=0, ddof=1)

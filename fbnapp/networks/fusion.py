@@ -8,6 +8,8 @@ from fbnapp.arrays import Array, Network
 from fbnapp.networks.matrices import correlate, with_missing
 
 RANK = 50
+ALPHA_GRID = tuple(10.0**power for power in range(-3, 4))
+RANK_GRID = tuple(range(20, 111, 10))
 OUTPUTS = ("product", "correlation")
 ELEMENTWISE: dict[str, Callable[..., Array]] = {"mean": np.mean, "min": np.min, "max": np.max}
 _TOLERANCE = 1e-4

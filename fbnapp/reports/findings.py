@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 from scipy.stats import chi2_contingency
 
-from fbnapp.derivatives.analysis import Analysis
+from fbnapp.analysis.outcome import Analysis
+from fbnapp.analysis.verdict import SIGNIFICANCE
 from fbnapp.errors import listing
 
-SIGNIFICANCE = 0.05
 _ABOUT_AS_WELL = 0.05
 DISCLAIMER = "fbnapp is research software. It is not a diagnostic device, and must not guide anyone's care."
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from matplotlib import rc_context
 
-from fbnapp.derivatives.analysis import Analysis
+from fbnapp.analysis.outcome import Analysis
 from fbnapp.derivatives.storage import write
 from fbnapp.reports import citations
 from fbnapp.reports.findings import DISCLAIMER, Findings
@@ -14,7 +14,7 @@ from fbnapp.reports.plots.style import STYLE
 from fbnapp.reports.sections import cohort, connections, exploration, performance
 
 
-def write_group_report(analysis: Analysis, folder: Path) -> None:
+def write_group_report(analysis: Analysis, name: str, folder: Path) -> None:
     """Write the report, its figures, and the methods text as Markdown and BibTeX."""
     findings, text = Findings(analysis), group_level(analysis)
     write(folder / "methods.md", citations.as_markdown(text))
@@ -37,4 +37,4 @@ def write_group_report(analysis: Analysis, folder: Path) -> None:
             Section("Ablations", [*exploration.ablations(findings)]),
             Section("Methods", methods),
         ]
-        write_page(folder / "report.html", f"fbnapp group report: {analysis.folder.name}", sections, folder / "figures")
+        write_page(folder / "report.html", f"fbnapp group report: {name}", sections, folder / "figures")

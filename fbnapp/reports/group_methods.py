@@ -1,20 +1,11 @@
 """Methods text for a group analysis."""
 
-from fbnapp.derivatives.analysis import Analysis
+from fbnapp.analysis.outcome import Analysis
+from fbnapp.analysis.scans import ARRAYS
 from fbnapp.errors import listing
-from fbnapp.learning.catalog import MODELS
-from fbnapp.learning.learners import supports_combat
 from fbnapp.reports.findings import Findings
-from fbnapp.reports.methods import participant_level
+from fbnapp.reports.methods import describe_signals
 
-_CLASSIFIERS = {
-    "ridge": "ridge regression on the class indicators",
-    "svm": "a linear SVM (C = 1)",
-    "logistic": "L2 logistic regression (C = 1)",
-    "tangent": "L2 logistic regression (C = 1) [@varoquaux2010]",
-    "forest": "a random forest of 100 trees, without covariate adjustment or harmonisation",
-    "jensen-shannon": "an SVM on a Jensen-Shannon kernel",
-}
 _HARMONISATIONS = {"center": "Each site's mean was removed", "combat": "Sites were harmonised by ComBat [@johnson2007]"}
 
 
@@ -22,36 +13,37 @@ def group_level(analysis: Analysis) -> str:
     """Describe all that was run, from the input to the p-value. Citations are ``[@key]``."""
     facts = analysis.facts
     libraries = listing(f"{name} {facts.versions[name]}" for name in ("nibabel", "numpy", "scipy", "scikit-learn"))
-    paragraphs = [participant_level(facts.provenance, [facts.provenance.atlas])]
+    paragraphs = [_signals(analysis), " ".join(facts.features)]
     paragraphs += [_transfer(analysis)] if facts.transfer else [_models(analysis), _validation(Findings(analysis))]
-    return "\n\n".join([*paragraphs, f"Computations used {libraries} [@pedregosa2011]."])
+    return "\n\n".join([*filter(None, paragraphs), f"Computations used {libraries} [@pedregosa2011]."])
+
+
+def _signals(analysis: Analysis) -> str:
+    provenance, versions = analysis.facts.provenance, analysis.facts.versions
+    if provenance.atlas != ARRAYS:
+        return describe_signals(provenance, [provenance.atlas], versions)
+    return (
+        f"The time series of {len(analysis.regions)} regions were taken as already denoised, and analysed with fbnapp "
+        f"{versions['fbnapp']}. The runs of a scan were z-scored and pooled."
+    )
 
 
 def _transfer(analysis: Analysis) -> str:
-    assert analysis.facts.transfer
+    facts = analysis.facts
+    assert facts.transfer
     return (
-        f"A {analysis.facts.primary} model ({MODELS[analysis.facts.primary].description}), trained on "
-        f"{analysis.facts.transfer['participants']} participants, was applied unchanged to {len(analysis.included)} "
+        f"The model {facts.primary}, which {facts.models[facts.primary]}, had been trained on "
+        f"{facts.transfer['participants']} participants. It was applied unchanged to {len(analysis.included)} "
         "participants. Where labels were known, 95% intervals were computed on the logit scale [@delong1988]."
     )
 
 
 def _models(analysis: Analysis) -> str:
-    facts, chosen, sentences = analysis.facts, analysis.evaluation, []
-    for name in analysis.table("metrics")["model"].unique():
-        spec = MODELS[name]
-        features = spec.description if spec.features else listing(facts.baseline, 30)
-        classifier, selection = spec.classifier, ""
-        if spec.p_threshold:
-            test = "a t-test" if len(facts.classes) == 2 else "one-way ANOVA"
-            tuned = chosen.tune and not chosen.p_threshold
-            selection = f", selected by {test}" + (
-                "" if tuned else f" (p < {chosen.p_threshold or spec.p_threshold:g})"
-            )
-            classifier = chosen.classifier or classifier
-        role = "primary model" if name == facts.primary else "model"
-        scaled = " and standardised" if spec.standardise and selection else ""
-        sentences.append(f"The {role} {name} classified {features}{selection}{scaled}, by {_CLASSIFIERS[classifier]}.")
+    facts = analysis.facts
+    sentences = [
+        f"The {'primary model' if name == facts.primary else 'model'} {name} {sentence}."
+        for name, sentence in facts.models.items()
+    ]
     if facts.adjusted_for:
         sentences.append(f"The primary model's features were adjusted by regression for {listing(facts.adjusted_for)}.")
     if not analysis.table("tuning").empty:
@@ -62,20 +54,10 @@ def _models(analysis: Analysis) -> str:
     if facts.dropped_regions:
         count = len(facts.dropped_regions)
         sentences.append(f"Regions that several people lacked ({count}) were left out of the primary model for all.")
-    harmonised = _harmonised_in_format_1(analysis) if facts.harmonised is None else facts.harmonised
     for method, sentence in _HARMONISATIONS.items():
-        if models := [name for name, own in harmonised.items() if own == method]:
+        if models := [name for name, own in facts.harmonised.items() if own == method]:
             sentences.append(f"{sentence} for {listing(models, 20)}.")
     return " ".join(sentences)
-
-
-def _harmonised_in_format_1(analysis: Analysis) -> dict[str, str]:
-    chosen = analysis.evaluation
-    return {
-        name: chosen.harmonize if chosen.harmonize == "none" or supports_combat(MODELS[name]) else "center"
-        for name in analysis.table("metrics")["model"].unique()
-        if MODELS[name].features and not (MODELS[name].p_threshold and chosen.classifier == "forest")
-    }
 
 
 def _validation(findings: Findings) -> str:

@@ -1,24 +1,13 @@
 """Methods text for the participant level, from the settings that were really used."""
 
 from collections.abc import Iterable
-from functools import cache
-from importlib.metadata import version
 
-from fbnapp import __version__
-from fbnapp.analysis.provenance import Provenance
+from fbnapp.analysis.provenance import Provenance, software_versions
 from fbnapp.config import Signals
 from fbnapp.errors import listing
 from fbnapp.networks.descriptions import describe_coactivity, describe_fusion, describe_views
 from fbnapp.signals.denoising import FILTER_ORDER, MIN_DEGREES_OF_FREEDOM, MIN_FRAMES_WITHOUT_TR, MIN_TIME
 from fbnapp.signals.strategies import STRATEGIES
-
-
-@cache
-def software_versions() -> dict[str, str]:
-    """Return the versions of fbnapp and of the libraries that its numbers depend on."""
-    return {"fbnapp": __version__} | {
-        name: version(name) for name in ("nipype", "nibabel", "numpy", "scipy", "scikit-learn")
-    }
 
 
 def participant_level(provenance: Provenance, atlases: Iterable[str]) -> str:

@@ -1,6 +1,6 @@
 """The summary of a group analysis, as plain text."""
 
-from fbnapp.derivatives.analysis import Analysis
+from fbnapp.analysis.outcome import Analysis
 from fbnapp.reports.findings import Findings, p_text, with_interval
 
 
@@ -25,11 +25,9 @@ def summary_text(analysis: Analysis) -> str:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     table = ["  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip() for row in rows]
 
-    report = analysis.folder / "report.html"
     parts = [
         "\n".join(table) if findings.models else "",
         "\n".join(findings.opening()),
         "\n".join(f"- {note}" for note in findings.notes()),
-        f"Report: {report}" if report.exists() else f"Results: {analysis.folder}",
     ]
-    return "\n" + "\n\n".join(filter(None, parts))
+    return "\n\n".join(filter(None, parts))

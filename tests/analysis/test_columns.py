@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from fbnapp.analysis.classes import find_class
-from fbnapp.analysis.people import People
+from fbnapp.analysis.table.classes import find_class
+from fbnapp.analysis.table.people import People
 from fbnapp.errors import InputError
 
 MARKS = (

@@ -9,7 +9,8 @@ from boutiques.invocationSchemaHandler import InvocationValidationError
 from boutiques.validator import DescriptorValidationError
 
 from fbnapp.cli.boutiques import descriptor
-from fbnapp.cli.parser import OPTIONS, parse_settings
+from fbnapp.cli.parser import parse_settings
+from fbnapp.config import OPTIONS
 
 COMMITTED = Path(__file__).parents[2] / "deploy" / "boutiques.json"
 PLACES = {"bids_dir": "/my data", "output_dir": "/out", "analysis_level": "group"}

@@ -9,8 +9,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fbnapp.analysis.classes import order_classes
-from fbnapp.analysis.roles import find_roles
+from fbnapp.analysis.table.classes import order_classes
+from fbnapp.analysis.table.roles import find_roles
 from fbnapp.config import Labels
 from fbnapp.errors import InputError
 from fbnapp.inputs.participants import find_table, read_table

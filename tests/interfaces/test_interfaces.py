@@ -8,7 +8,7 @@ from nipype import MapNode
 from traits.api import TraitError
 
 from fbnapp.errors import InputError
-from fbnapp.interfaces import Coactivity, Fusion, NetworkEstimation, ROIExtraction
+from fbnapp.interfaces import CoactivityEstimation, Fusion, NetworkEstimation, ROIExtraction
 from fbnapp.networks import coactivity, fused_network, pearson
 from tests.fmriprep import TR, Study, detrended, simulated_signals, write_atlas
 from tests.support import read_tsv
@@ -61,7 +61,7 @@ def test_an_excluded_run_is_no_crash(run):
     assert "min-time 1000" in outputs.reason[0]
     networks = NetworkEstimation(timeseries=outputs.timeseries).run().outputs.networks
     assert not Fusion(networks=networks).run().outputs.fused
-    assert Coactivity(timeseries=outputs.timeseries, tr=outputs.tr).run().outputs.coactivity == []
+    assert CoactivityEstimation(timeseries=outputs.timeseries, tr=outputs.tr).run().outputs.coactivity == []
 
 
 def test_a_broken_image_raises_unless_failures_are_recorded(run):

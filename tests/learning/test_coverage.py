@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from fbnapp.learning.coverage import gap_covariates_needed, regions_to_drop
+from fbnapp.learning.coverage import gap_covariates_needed
+from fbnapp.signals.gaps import regions_to_drop
 
 
 def flags(*gaps, people=200, regions=40):

@@ -8,10 +8,12 @@ from benchmarks.calibration import simulated_trial
 from fbnapp.learning.design import Design, Scheme
 from fbnapp.learning.engine import Data, cross_validate
 from fbnapp.learning.evaluation import draw_folds, evaluate
+from fbnapp.learning.learners import Context
 from fbnapp.learning.metrics import Estimate, all_metrics
-from fbnapp.learning.permutation import null_aucs, p_values
-from fbnapp.learning.pipeline import Pipeline
-from fbnapp.learning.ridge import Ridge
+from fbnapp.learning.permutation import null_statistics, p_values
+from fbnapp.learning.ridge import RidgeFitter
+from fbnapp.learning.ridge_learner import RidgeLearner
+from fbnapp.learning.selection import SelectionLearner
 from fbnapp.learning.uncertainty import difference, interval
 
 RNG = np.random.default_rng(0)
@@ -106,13 +108,13 @@ def test_p_values_count_the_null_and_correct_for_the_number_of_models():
 
 @pytest.mark.parametrize("kind", ["kfold", "loo"])
 @pytest.mark.parametrize(
-    "learner", [Ridge, lambda data: Pipeline(data, "svm", 0.05, standardise=True)], ids=["ridge", "svm"]
+    "learner", [RidgeLearner(), SelectionLearner("svm", 0.05, standardise=True)], ids=["ridge", "svm"]
 )
 def test_shuffled_labels_score_at_chance(learner, kind):
     rng, design = np.random.default_rng(0), Design.of(np.arange(40) % 2)
-    model = learner(Data.of((rng.normal(size=(40, 300)) + 0.5 * design.labels[:, None]) / 17))
-    found = evaluate(model, design, Scheme(kind, 5, 1), permutations=39)
-    assert found.p_value() == 1 / 40
+    data = Data.of((rng.normal(size=(40, 300)) + 0.5 * design.labels[:, None]) / 17)
+    found = evaluate(learner.bind(data, Context()), design, Scheme(kind, 5, 1), permutations=39)
+    assert found.p_value("auc_within_site") == 1 / 40
     assert found.null.mean() == pytest.approx(0.5, abs=0.07)
 
 
@@ -125,7 +127,7 @@ def test_p_values_and_intervals_are_calibrated():
 
 
 def test_with_one_class_there_is_no_balanced_accuracy():
-    design = replace(Design.of(np.zeros(90)), labels=np.ones(90, int))
+    design = replace(Design.of(np.zeros(90, int)), labels=np.ones(90, int))
     found = all_metrics(np.ones((1, 90, 1)), design, np.zeros((1, 90), int), pooled=True)
     assert found["sensitivity"].value == 1
     assert np.isnan(found["balanced_accuracy"].value)
@@ -133,8 +135,8 @@ def test_with_one_class_there_is_no_balanced_accuracy():
 
 def test_with_tiny_sites_the_null_is_what_validation_gives_for_shuffled_labels():
     design = Design.of(np.arange(40) % 2, np.arange(40) // 2)
-    learner, scheme = Ridge(Data.of(np.random.default_rng(0).normal(size=(40, 50)) / 7)), Scheme("kfold", 7, 1)
-    for number, found in enumerate(null_aucs(learner, design, scheme, 10)):
+    learner, scheme = RidgeFitter(Data.of(np.random.default_rng(0).normal(size=(40, 50)) / 7)), Scheme("kfold", 7, 1)
+    for number, found in enumerate(null_statistics(learner, design, scheme, 10)):
         rng = np.random.default_rng([0, 1, number])
         shuffled = design.shuffled(rng)
         folds = scheme.draw(shuffled, rng)

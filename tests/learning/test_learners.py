@@ -19,13 +19,14 @@ from fbnapp.learning.combat import Combat
 from fbnapp.learning.design import Design, Scheme
 from fbnapp.learning.engine import Data, cross_validate
 from fbnapp.learning.evaluation import draw_folds
-from fbnapp.learning.jensen_shannon import JensenShannon
-from fbnapp.learning.learners import make_learner
-from fbnapp.learning.pipeline import Pipeline
-from fbnapp.learning.ridge import Ridge
+from fbnapp.learning.jensen_shannon import JensenShannonFitter
+from fbnapp.learning.learners import Context
+from fbnapp.learning.ridge import RidgeFitter
 from fbnapp.learning.screening import Screen
-from fbnapp.learning.tuning import Stage, Tuned
-from fbnapp.networks.scans import Recipe, ScanNetworks
+from fbnapp.learning.selection import SelectionLearner
+from fbnapp.learning.tuning import Stage, TunedFitter
+from fbnapp.networks.recipes import Recipe
+from fbnapp.networks.scans import ScanNetworks
 from fbnapp.networks.settings import Networks
 from tests.support import simulated_scan
 
@@ -41,6 +42,10 @@ def noise_study(classes=2, covariates=0, gaps=False, seed=0):
     return Data(features, rng.normal(size=(42, covariates)), design.sites), design
 
 
+def selecting(data, *settings, **named):
+    return SelectionLearner(*settings, **named).bind(data, Context())
+
+
 def leaves(tree):
     return [leaf for value in tree.values() for leaf in leaves(value)] if isinstance(tree, dict) else [tree]
 
@@ -50,7 +55,7 @@ def test_the_pipeline_is_scikit_learns(standardise):
     data, design = noise_study()
     steps = [SelectFpr(alpha=0.05), *[StandardScaler()] * standardise, SVC(kernel="linear", tol=1e-6)]
     expected = make_pipeline(*steps).fit(data.features[TRAIN], design.labels[TRAIN])
-    found = Pipeline(data, "svm", 0.05, standardise).fit(design, TRAIN).scores(TEST)
+    found = selecting(data, "svm", 0.05, standardise).fit(design, TRAIN).scores(TEST)
     np.testing.assert_allclose(found[:, 0], expected.decision_function(data.features[TEST]), atol=0.01)
 
 
@@ -70,7 +75,7 @@ def test_a_stored_forest_votes_like_scikit_learns():
     data, design = noise_study(3, covariates=1)
     centred = data.features - data.features[TRAIN].mean(axis=0)  # the covariate must play no part
     expected = RandomForestClassifier(random_state=0).fit(centred[TRAIN], design.labels[TRAIN])
-    found = Pipeline(data, "forest").fit(design, TRAIN).scores(TEST)
+    found = selecting(data, "forest").fit(design, TRAIN).scores(TEST)
     np.testing.assert_allclose(found + 1 / 3, expected.predict_proba(centred[TEST]), atol=1e-12)
 
 
@@ -79,8 +84,9 @@ def test_ridge_is_ridge_regression_on_adjusted_features():
     data.nuisance[-1] = 50  # far outside the training range
     adjustment, features = Adjustment.fit(data.take(TRAIN))
     expected = linear_model.Ridge(1).fit(features, design.labels[TRAIN]).coef_ @ adjustment.apply(data.take(TEST)).T
-    fit = Ridge(data).fit(design, TRAIN)
-    np.testing.assert_allclose((fit.scores(TEST) + fit.model.threshold)[:, 0], expected, atol=1e-4)  # the slope penalty
+    fit = RidgeFitter(data).fit(design, TRAIN)
+    found = (fit.scores(TEST) + fit.predictor.threshold)[:, 0]
+    np.testing.assert_allclose(found, expected, atol=1e-4)  # the slope penalty
 
 
 @pytest.mark.parametrize("scheme", [Scheme("kfold", 5, 2), Scheme("loo"), Scheme("leave-site-out")], ids=str)
@@ -90,14 +96,14 @@ def test_deleting_blocks_of_one_inverse_equals_refitting(scheme, classes):
     lone = np.arange(42) == 7
     data = replace(data, nuisance=np.column_stack([data.nuisance, lone, np.eye(2)[design.sites]]))
     folds = draw_folds(design, scheme, 0)
-    expected = np.empty_like(cross_validate(Ridge(data), design, folds).scores)
+    expected = np.empty_like(cross_validate(RidgeFitter(data), design, folds).scores)
     for repeat, fold in {(repeat, fold) for (repeat, _), fold in np.ndenumerate(folds)}:
         test, train = np.flatnonzero(folds[repeat] == fold), np.flatnonzero(folds[repeat] != fold)
-        model = Ridge(data.take(train)).fit(design.subset(train), np.arange(len(train))).model
+        model = RidgeFitter(data.take(train)).fit(design.subset(train), np.arange(len(train))).predictor
         expected[repeat, test] = model.decide(data.take(test))
-    np.testing.assert_allclose(cross_validate(Ridge(data), design, folds).scores, expected, atol=1e-7)
-    np.testing.assert_allclose(Ridge(data).ranking_scores(design, folds, pooled=True), expected, atol=1e-7)
-    shift = (Ridge(data).ranking_scores(design, folds, pooled=False) - expected)[0, folds[0] == 0]
+    np.testing.assert_allclose(cross_validate(RidgeFitter(data), design, folds).scores, expected, atol=1e-7)
+    np.testing.assert_allclose(RidgeFitter(data).ranking_scores(design, folds, pooled=True), expected, atol=1e-7)
+    shift = (RidgeFitter(data).ranking_scores(design, folds, pooled=False) - expected)[0, folds[0] == 0]
     assert np.ptp(shift, axis=0).max() < 1e-7
 
 
@@ -105,7 +111,7 @@ def test_ridge_favours_neither_class_when_they_are_unequal():
     rng = np.random.default_rng(0)
     design = Design.of(np.arange(1200) % 8 == 0)
     features = (rng.normal(size=(1200, 100)) + 0.35 * design.labels[:, None]) / 10
-    called = Ridge(Data.of(features)).fit(design, np.arange(240)).scores(np.arange(240, 1200))[:, 0] > 0
+    called = RidgeFitter(Data.of(features)).fit(design, np.arange(240)).scores(np.arange(240, 1200))[:, 0] > 0
     positive = design.labels[240:] == 1
     assert min(called[positive].mean(), 1 - called[~positive].mean()) > 0.88
 
@@ -116,9 +122,9 @@ def test_the_jensen_shannon_model_follows_the_definition():
     divergence = squareform(pdist(shares, jensenshannon)) ** 2
     kernel = np.exp(-divergence / np.median(squareform(divergence[:30, :30])))
     machine = SVC(kernel="precomputed", class_weight="balanced").fit(kernel[:30, :30], design.labels[TRAIN])
-    fit = JensenShannon(Data.of(shares)).fit(design, TRAIN)
+    fit = JensenShannonFitter(Data.of(shares)).fit(design, TRAIN)
     np.testing.assert_allclose(fit.scores(TEST)[:, 0], machine.decision_function(kernel[30:, :30]), atol=0.01)
-    np.testing.assert_allclose(fit.model.decide(Data.of(shares[TEST])), fit.scores(TEST), atol=1e-9)
+    np.testing.assert_allclose(fit.predictor.decide(Data.of(shares[TEST])), fit.scores(TEST), atol=1e-9)
 
 
 def test_combat_removes_shift_and_scale_and_leaves_an_unseen_site_alone():
@@ -133,12 +139,12 @@ def test_combat_removes_shift_and_scale_and_leaves_an_unseen_site_alone():
 
 def test_tuning_picks_the_informative_features():
     data, design = noise_study()
-    learners = {0: Pipeline(Data.of(data.features[:, 8:16])), 1: Pipeline(Data.of(data.features[:, :8])), 2: None}
+    learners = {0: selecting(Data.of(data.features[:, 8:16])), 1: selecting(Data.of(data.features[:, :8])), 2: None}
 
     def build(candidates):
         return [learners[choices["which"]] for choices in candidates]
 
-    assert Tuned([Stage("which", [2, 0, 1], build)], build).fit(design, TRAIN).choices == {"which": 1}
+    assert TunedFitter([Stage("which", [2, 0, 1], build)], build).fit(design, TRAIN).choices == {"which": 1}
 
 
 @pytest.mark.parametrize("variant", ["plain", "combat", "tuned"])
@@ -150,15 +156,17 @@ def test_a_test_folds_labels_and_data_cannot_influence_the_model(name, variant):
         scans = [simulated_scan(rng, coupling=label) for rng, label in zip(rngs, labels, strict=True)]
         for row in (3, 29 + seed_of_test_fold):
             scans[row][:, 2] = np.nan
-        features = [ScanNetworks([scan], 2).features(Recipe(MODELS[name].features, Networks())) for scan in scans]
+        recipe = Recipe(MODELS[name].kinds, Networks(), regions=12)
+        features = [recipe.compute(ScanNetworks([scan], 2)) for scan in scans]
         data = Data(np.array(features), np.array([rng.normal(size=2) for rng in rngs]), np.arange(42) // 2 % 2)
-        learner = make_learner(MODELS[name], data, combat=variant == "combat")
+        plain = MODELS[name].learner.bind(data, Context(combat=variant == "combat"))
 
         def build(candidates):
-            return [make_learner(replace(MODELS[name], p_threshold=choices["p"]), data) for choices in candidates]
+            return [plain.under(choices) for choices in candidates]
 
-        learner = Tuned([Stage("p", [0.001, 0.05, 0.5], build)], build) if variant == "tuned" else learner
-        return leaves(asdict(learner.fit(Design.of(labels, data.sites), TRAIN).model))
+        tuned = TunedFitter([Stage("p_threshold", [0.001, 0.05, 0.5], build)], build)
+        fitter = tuned if variant == "tuned" else plain
+        return leaves(asdict(fitter.fit(Design.of(labels, data.sites), TRAIN).predictor))
 
     for first, second in zip(fitted(1), fitted(2), strict=True):
         assert (first is None and second is None) or np.allclose(first, second, rtol=1e-7, atol=1e-9, equal_nan=True)
@@ -166,7 +174,7 @@ def test_a_test_folds_labels_and_data_cannot_influence_the_model(name, variant):
 
 def test_ridge_abstains_where_a_covariate_is_the_label():
     data, design = noise_study()
-    learner = Ridge(replace(data, nuisance=design.labels[:, None] * 3.0))
+    learner = RidgeFitter(replace(data, nuisance=design.labels[:, None] * 3.0))
     assert not learner.fit(design, TRAIN).scores(TEST).any()
     assert not learner.ranking_scores(design, np.arange(42)[None] % 5, pooled=False).any()
 
@@ -175,7 +183,7 @@ def test_tuning_keeps_the_defaults_where_a_class_has_one_training_person():
     data, design = noise_study()
 
     def build(candidates):
-        return [Pipeline(data, p_threshold=choices["p"]) for choices in candidates]
+        return [selecting(data, p_threshold=choices["p"]) for choices in candidates]
 
     train = np.r_[0:20:2, 1]
-    assert Tuned([Stage("p", [0.01, 0.5], build)], build).fit(design, train).choices == {"p": 0.01}
+    assert TunedFitter([Stage("p", [0.01, 0.5], build)], build).fit(design, train).choices == {"p": 0.01}

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from fbnapp.derivatives.analysis import Analysis
+from fbnapp.analysis.outcome import Analysis
 from fbnapp.reports.page import Part, Picture, Table, Text, panels
 from fbnapp.reports.plots.style import BLUE, GREY, VERMILION, colours, shortened
 
@@ -65,7 +65,7 @@ def participants(analysis: Analysis) -> Iterator[Part]:
         )
         yield Picture("participants", figure, caption)
 
-    left_out = everyone[everyone["included"] != "true"]
+    left_out = everyone[~everyone["included"]]
     if len(left_out):
         reasons = left_out["reason"].str.replace(r"^(excluded|failed): .*", r"runs \1", regex=True).value_counts()
         yield Table("Why people were left out.", ["Reason", "People"], list(reasons.items()))

@@ -7,7 +7,8 @@ import pandas as pd
 from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 
-from fbnapp.derivatives.analysis import Analysis
+from fbnapp.analysis.outcome import Analysis
+from fbnapp.networks.coactivation import interval_name
 from fbnapp.networks.descriptions import lag_text
 from fbnapp.networks.matrices import from_upper_triangle
 from fbnapp.regions import Region
@@ -34,7 +35,7 @@ def connections(findings: Findings) -> Iterator[Part]:
     model = findings.primary if findings.primary in set(edges["model"]) else edges["model"].iloc[0]
     top = edges[edges["model"] == model].head(SHOWN)
     statistic = _STATISTICS[top["statistic_type"].iloc[0]]
-    directions = colours(f"higher in {name}" for name in analysis.facts.classes)
+    directions = colours(map(analysis.target.direction, range(len(analysis.facts.classes))))
 
     figure = Figure(figsize=(8.2, 8.8))
     ax = figure.add_axes((0, 0.11, 1, 0.85))  # room for the legends, which automatic layout can clip
@@ -61,9 +62,11 @@ def connections(findings: Findings) -> Iterator[Part]:
     ]
     header = ["Region", "Region", "Feature", statistic.capitalize(), "Direction", "Folds that selected it"]
     yield Table("These connections as a table", header, rows, folded=True)
-    if "coactivity" in findings.models and findings.row(findings.headline, "coactivity")["ci_low"] > 0.5:
-        yield from _lags(edges[edges["model"] == "coactivity"], analysis, directions)
-    elif "coactivity" in findings.models:
+    lags = {interval_name(interval) for interval in analysis.facts.provenance.networks.coactivity_intervals}
+    of_lags = [str(name) for name, own in edges.groupby("model", sort=False) if set(own["feature"]) <= lags]
+    if of_lags and findings.row(findings.headline, of_lags[0])["ci_low"] > 0.5:
+        yield from _lags(edges[edges["model"] == of_lags[0]], analysis, directions)
+    elif of_lags:
         yield Text(["The lags of co-activity are not shown, since that model's interval includes chance."])
 
 
@@ -137,13 +140,12 @@ def _glass_brain(top: pd.DataFrame, regions: list[Region], directions: dict[str,
 def _lags(edges: pd.DataFrame, analysis: Analysis, directions: dict[str, str]) -> Iterator[Part]:
     stable = edges[edges["fold_share"] >= 0.9]
     regions, intervals = len(analysis.regions), analysis.facts.provenance.networks.coactivity_intervals
+    in_words = {interval_name(interval): lag_text(interval) for interval in intervals}
     figure, (ax,) = panels(1, 2.8, width=7)
     width, places = 0.8 / len(directions), np.arange(len(intervals))
     possible = np.array([regions * (regions - 1) / 2 if last == 0 else regions**2 for _, last in intervals])
     for index, (direction, colour) in enumerate(directions.items()):
-        counts = [
-            ((stable["feature"] == f"lag{a}to{b}") & (stable["direction"] == direction)).sum() for a, b in intervals
-        ]
+        counts = [((stable["feature"] == name) & (stable["direction"] == direction)).sum() for name in in_words]
         ax.bar(
             places - 0.4 + width * (index + 0.5),
             100 * np.array(counts) / possible,
@@ -151,7 +153,7 @@ def _lags(edges: pd.DataFrame, analysis: Analysis, directions: dict[str, str]) -
             color=colour,
             label=shortened(direction, 30),
         )
-    ax.set_xticks(places, [lag_text(interval) for interval in intervals])
+    ax.set_xticks(places, list(in_words.values()))
     ax.set(xlabel="Lag, in steps of about 2 s", ylabel="Pairs of regions selected (%)")
     ax.legend(loc="center left", bbox_to_anchor=(1, 0.5))
     caption = (
@@ -163,11 +165,11 @@ def _lags(edges: pd.DataFrame, analysis: Analysis, directions: dict[str, str]) -
         [
             row["region_a"],
             row["region_b"],
-            lag_text(row["feature"].removeprefix("lag").split("to")),
+            in_words[row["feature"]],
             f"{row['statistic']:.3g}",
             row["direction"],
         ]
-        for row in edges[edges["feature"] != "lag0to0"].head(20).to_dict("records")
+        for row in edges[edges["feature"] != interval_name((0, 0))].head(20).to_dict("records")
     ]
     header = ["Active first", "Active later", "Lags", "Statistic", "Direction"]
     yield Table("The strongest lagged co-activity, with the region that leads", header, rows, folded=True)

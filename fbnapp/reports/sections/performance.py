@@ -36,7 +36,7 @@ def models(findings: Findings) -> Iterator[Part]:
     shown = list(dict.fromkeys([findings.headline, "auc", "balanced_accuracy"]))
     figure, axes = panels(len(shown), 0.9 + 0.3 * len(names), sharey=True)
     for ax, metric in zip(axes, shown, strict=True):
-        chance = 1 / len(classes) if metric == "balanced_accuracy" else 0.5
+        chance = analysis.target.chance(metric)
         plot_rows(names, metrics[metrics["metric"] == metric], ax, chance=chance, label=_TITLES[metric])
     source = "The saved model on these people" if analysis.facts.transfer else f"Results of {findings.scheme}"
     caption = f"{source}, with 95% intervals. The dotted line is chance."

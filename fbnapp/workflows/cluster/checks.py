@@ -1,5 +1,8 @@
 """Refuse at once what would make a job fail after its wait in the queue."""
 
+from fbnapp.analysis.members import NO_RESULTS, choose_members
+from fbnapp.analysis.options import Options
+from fbnapp.analysis.validity import checked_design
 from fbnapp.config import Settings
 from fbnapp.derivatives.description import check_output_dir
 from fbnapp.derivatives.layout import subjects_in
@@ -8,9 +11,8 @@ from fbnapp.identifiers import Matcher
 from fbnapp.inputs.participants import find_table
 from fbnapp.options import flag
 from fbnapp.workflows.cluster.request import Request
-from fbnapp.workflows.group.members import choose_members
-from fbnapp.workflows.group.models import chosen_covariates
-from fbnapp.workflows.group.validity import checked_design
+from fbnapp.workflows.group.level import analysis_options
+from fbnapp.workflows.group.loading import find_and_read_table
 from fbnapp.workflows.participant.jobs import ScanJob
 
 _FILES = ("bids_filter_file", "participants_file", "apply_model", "use_plugin")
@@ -40,10 +42,12 @@ def check_table(settings: Settings, planned: dict[str, list[ScanJob]]) -> None:
     if settings.execution.reports_only:
         return
     sessions = _expected_sessions(settings, planned)
-    if settings.evaluation.apply_model:
-        choose_members(settings, sessions, {}, [], need_labels=False)
-    else:
-        checked_design(choose_members(settings, sessions, {}, chosen_covariates(settings), need_labels=True), settings)
+    options, training = Options.of(**analysis_options(settings)), not settings.evaluation.apply_model
+    table = find_and_read_table(settings, sessions, (), needed=training)
+    others = dict.fromkeys(subjects_in(settings.bids_dir), NO_RESULTS)
+    members = choose_members(table, sessions, others, options, options.covariates if training else [], training)
+    if training:
+        checked_design(members, options)
 
 
 def _expected_sessions(settings: Settings, planned: dict[str, list[ScanJob]]) -> dict[str, list[str]]:

@@ -1,1 +1,1 @@
-"""The group level: from the stored time series and networks to a validated classification."""
+"""The group level: load a study, analyse it, and save the results."""

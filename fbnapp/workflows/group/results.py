@@ -1,121 +1,142 @@
-"""Turn scores into the rows of the result tables."""
+"""The results as a user holds them: they print, predict and save."""
 
-from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+import logging
+import os
+from pathlib import Path
 from typing import Any
 
-import numpy as np
+import pandas as pd
 
-from fbnapp.arrays import Array, Indices
-from fbnapp.derivatives.tables import Rows
-from fbnapp.learning.catalog import BASELINES
-from fbnapp.learning.design import Design, predicted_labels
-from fbnapp.learning.evaluation import Evaluation
-from fbnapp.learning.metrics import AUCS, Estimate, all_metrics, class_metrics
-from fbnapp.learning.permutation import p_values
-from fbnapp.learning.uncertainty import CROSS_VALIDATION_INFLATION, difference, interval
+from fbnapp.analysis.fitted import FittedModel
+from fbnapp.analysis.options import Options
+from fbnapp.analysis.outcome import Analysis
+from fbnapp.analysis.plan import Plan
+from fbnapp.analysis.study import Study
+from fbnapp.derivatives.analysis import read_analysis
+from fbnapp.derivatives.saved_models import load_model
+from fbnapp.errors import InputError, UsageError, listing
+from fbnapp.reports.terminal import summary_text
+from fbnapp.workflows.group import saving
 
-_HEADLINES = (*AUCS, "balanced_accuracy")
-
-
-@dataclass(frozen=True)
-class Scoring:
-    """How a set of labelled people was scored."""
-
-    design: Design
-    folds: Indices
-    classes: list[str]
-    sites: list[str]
-    pooled: bool
-    inflation: float = CROSS_VALIDATION_INFLATION
-
-    def estimate(self, estimate: Estimate, design: Design | None = None) -> dict[str, float]:
-        """Return the cells of a value with its interval."""
-        low, high = interval(estimate, design or self.design, self.inflation)
-        return {"value": estimate.value, "ci_low": low, "ci_high": high}
-
-    def tables(self, model: str, scores: Array) -> dict[str, Rows]:
-        """Return a model's metrics: for everyone, for each of several classes, and for each of several sites."""
-        arguments = scores, self.design, self.folds, self.pooled
-        tables: dict[str, Rows] = {"metrics": self._rows({"model": model}, all_metrics(*arguments))}
-        if len(self.classes) > 2:
-            by_class = zip(self.classes, class_metrics(*arguments), strict=True)
-            tables["class_metrics"] = [
-                row for c, own in by_class for row in self._rows({"model": model, "class": c}, own)
-            ]
-        if len(set(self.sites)) > 1:
-            tables["site_metrics"] = [
-                row for site in sorted(set(self.sites)) for row in self._site(model, scores, site)
-            ]
-        return tables
-
-    def _site(self, model: str, scores: Array, site: str) -> Rows:
-        rows = np.flatnonzero(np.array(self.sites) == site)
-        design = self.design.subset(rows)
-        metrics = all_metrics(scores[:, rows], design, self.folds[:, rows], self.pooled)
-        metrics["auc"] = metrics.pop("auc_within_site")  # the same thing here, but it copes with a small site
-        return self._rows({"model": model, "site": site, "participants": len(rows)}, metrics, design)
-
-    def _rows(self, keys: dict[str, Any], metrics: dict[str, Estimate], design: Design | None = None) -> Rows:
-        return [keys | {"metric": name} | self.estimate(estimate, design) for name, estimate in metrics.items()]
+logger = logging.getLogger(__name__)
 
 
-def prediction_rows(
-    model: str,
-    subjects: Sequence[str],
-    labels: Sequence[str | None],
-    classes: list[str],
-    scores: Array,
-    folds: Indices | None,
-) -> Rows:
-    """Return a row for each person and repeat. A saved model's predictions have no fold."""
-    names = ["score"] if len(classes) == 2 else [f"score_{name}" for name in classes]
-    predicted = predicted_labels(scores)
-    return [
-        {"participant_id": f"sub-{subject}", "model": model, "label": label, "predicted": classes[predicted[repeat, i]]}
-        | ({} if folds is None else {"repeat": repeat + 1, "fold": int(folds[repeat, i]) + 1})
-        | dict(zip(names, scores[repeat, i].tolist(), strict=True))
-        for repeat in range(len(scores))
-        for i, (subject, label) in enumerate(zip(subjects, labels, strict=True))
-    ]
+def _table(name: str, about: str) -> Any:
+    return property(lambda results: results.table(name).copy(), doc=f"{about}, as in ``{name}.tsv``.")
 
 
-def corrected_p_values(evaluations: Mapping[str, Evaluation]) -> dict[tuple[str, str], float]:
-    """Return the p-value of each tested model's AUCs, corrected for the number of tested models."""
-    nulls = {name: evaluation.null for name, evaluation in evaluations.items() if evaluation.null is not None}
-    found: dict[tuple[str, str], float] = {}
-    for column, metric in enumerate(AUCS if nulls else ()):
-        observed = np.array([evaluations[name].metrics[metric].value for name in nulls])
-        values = p_values(observed, np.column_stack([null[:, column] for null in nulls.values()]))
-        found |= {(name, metric): float(value) for name, value in zip(nulls, values, strict=True)}
-    return found
+class Results(Analysis):
+    """What :func:`analyse` returns. Each table is a fresh data frame, empty if the analysis did not make it."""
+
+    metrics = _table("metrics", "Each model's metrics")
+    class_metrics = _table("class_metrics", "With more than two classes, each against the rest")
+    site_metrics = _table("site_metrics", "With several sites, the metrics at each")
+    comparisons = _table("comparisons", "Paired differences from the baselines")
+    predictions = _table("predictions", "Each person's scores")
+    participants = _table("participants", "Everyone, and why any were left out")
+    edges = _table("edges", "The connections that each model rests on")
+    permutations = _table("permutations", "The null distributions")
+    tuning = _table("tuning", "What the folds chose")
+    ablations = _table("ablations", "The fusion paper's exploratory analyses")
+
+    @property
+    def verdict(self) -> str | None:
+        """``inseparable`` if no site has two classes, ``no-evidence`` if the permutation test fails, else ``None``."""
+        return self.facts.verdict
+
+    def predict(self, study: Study, model: str | None = None) -> pd.DataFrame:
+        """Score other people with a model as it was fitted on everyone here: by default, the primary one.
+
+        Returns a row for each person in the study's order, with the columns of ``predictions.tsv``. Labels are copied
+        if there are any, and play no part. For metrics too, use ``fbnapp.analyse(study, apply_model=results)``.
+        """
+        columns = self._columns_in(_checked(study))
+        applied = analyse(study, apply_model=self.fitted(model), label_column="none", site_column=columns.get("site"))
+        for note in applied.facts.notes:
+            logger.warning(note)
+        identifiers = [f"sub-{subject}" for subject in study.subjects]
+        reasons = applied.participants.set_index("participant_id")["reason"].reindex(identifiers).dropna()
+        for reason, people in reasons.groupby(reasons):
+            logger.warning("No score for %s: %s.", listing(people.index, 3), reason)
+
+        scored = applied.predictions.drop(columns=["repeat", "fold"]).set_index("participant_id")
+        predictions = scored.reindex(identifiers).reset_index()
+        if label := columns.get("label"):
+            predictions["label"] = study.table.categories(label).of(study.subjects)
+        return predictions
+
+    def fitted(self, model: str | None = None) -> FittedModel:
+        """Return one of the models, by default the primary one, for the ``apply_model`` of :func:`analyse`."""
+        name = model or self.facts.primary
+        if name not in self.models:
+            raise UsageError(
+                f"These results hold no fitted model '{name}'; they hold {listing(self.models) or 'none'}. A model of "
+                "given features is not kept, and one with your own estimator or kind of feature is not saved."
+            )
+        return self.models[name]
+
+    def save(self, folder: str | os.PathLike[str], *, overwrite: bool = False, report: bool = True) -> Path:
+        """Write what the command writes, and return the folder.
+
+        Parameters
+        ----------
+        folder : where to. Your own files there are kept.
+        overwrite : whether to replace another analysis that is there
+        report : whether to write the report and the methods text
+        """
+        path = Path(os.path.abspath(folder))
+        with saving.exclusively(path):
+            if not overwrite:
+                saving.refuse_other_results(path, self)
+            saving.save_analysis(path, self, overwrite)
+            if report:
+                saving.save_report(path, read_analysis(path), overwrite)
+        return path
+
+    def __repr__(self) -> str:
+        return summary_text(self)
+
+    def _columns_in(self, study: Study) -> dict[str, str | None]:
+        """Return the columns that were used here, by role, as far as another study has them too."""
+        return {role: name for role, name in self.facts.columns.items() if name in study.table.columns}
 
 
-def permutation_rows(model: str, evaluation: Evaluation) -> Rows:
-    """Return the null distribution."""
-    null = [] if evaluation.null is None else evaluation.null.tolist()
-    return [{"model": model, "permutation": n} | dict(zip(AUCS, row, strict=True)) for n, row in enumerate(null, 1)]
+def analyse(study: Study, **options: Any) -> Results:
+    """Validate models on a study, as the group level does. No file is written.
+
+    Parameters
+    ----------
+    study : from :func:`load`, or a :class:`Study` of arrays
+    options : the group level's options with ``_`` for ``-``, such as ``label_column="diagnosis"``, ``cv="loo"`` or
+        ``covariates=["age", "sex"]``. ``models`` may also hold :class:`Model` objects. ``apply_model`` is a saved
+        model's file, other :class:`Results`, or what their ``fitted`` returns.
+    """
+    label, trained = _checked(study).source.label_column, options.get("apply_model")
+    if isinstance(trained, Results):
+        label = label or trained._columns_in(study).get("label")
+        options["apply_model"] = trained.fitted()
+    options["label_column"] = options.get("label_column") or label
+    return Results(**vars(plan_analysis(study, options).run()))
 
 
-def comparison_rows(evaluations: Mapping[str, Evaluation]) -> Rows:
-    """Compare each model with each baseline that was run."""
-    return [
-        {"model": name, "baseline": baseline, "metric": metric}
-        | dict(zip(("value", "ci_low", "ci_high", "p_value"), found, strict=True))
-        for name, own in evaluations.items()
-        for baseline in BASELINES
-        if baseline in evaluations and baseline != name
-        for metric in _HEADLINES
-        for found in [difference(own.metrics[metric], evaluations[baseline].metrics[metric], own.design)]
-    ]
+def _checked(study: Any) -> Study:
+    if not isinstance(study, Study):
+        raise UsageError("Give a study: fbnapp.load(output_dir), or fbnapp.Study(scans, participants).")
+    return study
 
 
-def tuning_rows(model: str, evaluation: Evaluation) -> Rows:
-    """Return how often the folds chose each value."""
-    folds = evaluation.validation.choices
-    counts = Counter(choice for choices in folds for choice in choices.items())
-    return [
-        {"model": model, "setting": setting, "value": float(value), "fold_share": count / len(folds)}
-        for (setting, value), count in sorted(counts.items())
-    ]
+def plan_analysis(study: Study, options: dict[str, Any]) -> Plan:
+    """Check the options against the study, and open the model to apply if there is one."""
+    trained = options.get("apply_model")
+    if isinstance(trained, FittedModel):
+        return Plan(study, Options.of(**options | {"apply_model": trained.name}), trained)
+    return Plan(study, Options.of(**options), load_model(Path(trained)) if trained else None)
+
+
+def load_results(folder: str | os.PathLike[str]) -> Results:
+    """Open an analysis that the command or :meth:`Results.save` wrote."""
+    path = Path(os.path.abspath(folder))
+    if not path.is_dir():
+        raise InputError(f"{path}: no such folder. Give an analysis's folder, such as OUTPUT_DIR/group/main.")
+    saving.check_finished(path)
+    return Results(**vars(read_analysis(path)))

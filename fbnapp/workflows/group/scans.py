@@ -3,15 +3,12 @@
 import logging
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
 from pathlib import Path
 
-from fbnapp.analysis.provenance import METHOD_VERSION, PER_PARTICIPANT, Provenance, RunRecord, differing_settings
+from fbnapp.analysis.provenance import METHOD_VERSION, PER_PARTICIPANT, Provenance, differing_settings
 from fbnapp.config import Settings
 from fbnapp.derivatives import layout
-from fbnapp.derivatives.description import read_atlas
-from fbnapp.derivatives.records import ScanRecord, read_records
-from fbnapp.derivatives.scans import read_region_names, read_series
+from fbnapp.derivatives.records import read_records
 from fbnapp.derivatives.stamps import State, state_of
 from fbnapp.errors import InputError, listing
 from fbnapp.identifiers import label_from
@@ -21,38 +18,17 @@ from fbnapp.inputs.entities import stem
 from fbnapp.inputs.runs import grouped
 from fbnapp.inputs.selection import Filter
 from fbnapp.limits import check_limit
-from fbnapp.regions import Region, all_region_numbers, named_region
 from fbnapp.workflows.group.sources import find_input
+from fbnapp.workflows.group.stored_scans import StoredScans, StoredSession
 
 logger = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
-class StoredScan:
-    """A scan's record, with those of its usable runs that are selected."""
+def choose_scans(settings: Settings) -> tuple[StoredScans, dict[str, str]]:
+    """Return the selected scans, and why each other participant with outputs has none.
 
-    record: ScanRecord
-    runs: list[RunRecord]
-
-    def __getitem__(self, entity: str) -> str | None:
-        return self.record.entities.get(entity)
-
-
-@dataclass(frozen=True)
-class StoredStudy:
-    """The scans to analyse."""
-
-    scans: dict[str, list[StoredScan]]
-    unusable: dict[str, str]
-    """Why each of the other participants with outputs has no scan."""
-    provenance: Provenance
-    task: str | None
-    input_dir: Path | None
-    """The folder that holds the scans' input, if it was given."""
-
-
-def choose_scans(settings: Settings) -> StoredStudy:
-    """Apply the selection. Where that leaves a choice, stop and name the flag."""
+    Where the selection leaves a choice, stop and name the flag.
+    """
     output, selected = settings.output_dir, Filter.of(settings.selection)
     subjects = layout.subjects_in(output)
     check_limit("participants", len(subjects), output)
@@ -68,7 +44,9 @@ def choose_scans(settings: Settings) -> StoredStudy:
 
     wanted = {s if s in records else label_from(s) for s in settings.selection.participant_label or subjects}
     everything = [record for subject in subjects if subject in wanted for record in records[subject]]
-    scans = [StoredScan(r, [run for run in r.usable_runs if selected.accepts(run.entities)]) for r in everything]
+    scans = [
+        StoredSession(output, r, [run for run in r.usable_runs if selected.accepts(run.entities)]) for r in everything
+    ]
     scans = [scan for scan in scans if scan.runs]
     if not scans:
         problems = [run.reason for record in everything for run in record.runs if run.reason]
@@ -96,35 +74,10 @@ def choose_scans(settings: Settings) -> StoredStudy:
         return " ".join(reasons) or ("no scan matches the selection" if records[subject] else "no finished results")
 
     unusable = {subject: orphaned.get(subject) or why(subject) for subject in subjects if subject not in by_subject}
-    return StoredStudy(by_subject, unusable, _common_provenance(by_subject, settings), task, root)
+    return StoredScans(by_subject, _common_provenance(by_subject, settings), task, output, root), unusable
 
 
-def common_regions(
-    output_dir: Path, scans: dict[str, list[StoredScan]], atlas: str
-) -> tuple[list[Region], dict[str, set[str]]]:
-    """Return the regions in their commonest order, and those that each table lacks. Name anyone who has others."""
-    records = [scan.record for own in scans.values() for scan in own]
-    headers = [read_region_names(output_dir, record) for record in records]
-    usual = Counter(headers).most_common(1)[0][0]
-    by_the_atlas = any(run.numbered_regions for record in records for run in record.runs)
-    numbers = all_region_numbers(set(headers)) if by_the_atlas else []
-    absent: dict[str, set[str]] = {}
-    odd = []
-    for record, names in zip(records, headers, strict=True):
-        if set(names) != set(numbers or usual):
-            read_series(output_dir, record, record.usable_runs[0])  # a damaged file is refused as such
-            absent.setdefault(record.entities["subject"], set()).update(set(numbers) - set(names))
-            odd.append(f"sub-{record.entities['subject']} ({len(names)} regions)")
-    if odd and not numbers:
-        raise InputError(
-            f"{output_dir}: the regions of {listing(odd)} are not the {len(usual)} that the others have. "
-            "Mend their tables, or leave them out with --exclude participant_id=ID."
-        )
-    described = {region.name: region for region in read_atlas(output_dir, atlas)}
-    return [described.get(name) or named_region(index, name) for index, name in enumerate(numbers or usual, 1)], absent
-
-
-def _without_orphans(scans: list[StoredScan], root: Path) -> tuple[list[StoredScan], dict[str, str]]:
+def _without_orphans(scans: list[StoredSession], root: Path) -> tuple[list[StoredSession], dict[str, str]]:
     """Drop the scans that have lost a run's input, and return the reason for each participant concerned."""
     kept, reasons = [], {}
     for scan in scans:
@@ -143,7 +96,7 @@ def _without_orphans(scans: list[StoredScan], root: Path) -> tuple[list[StoredSc
     return kept, reasons
 
 
-def _choose_atlas(scans: list[StoredScan], settings: Settings) -> str:
+def _choose_atlas(scans: list[StoredSession], settings: Settings) -> str:
     stored = _distinct(scan.record.provenance.atlas for scan in scans)
     specs = settings.selection.atlases
     named = {name for spec in specs for name in ([spec] if spec in stored else atlas_names(spec))}
@@ -156,7 +109,7 @@ def _choose_atlas(scans: list[StoredScan], settings: Settings) -> str:
     return str(chosen[0])
 
 
-def _choose_task(scans: list[StoredScan], output_dir: Path) -> str | None:
+def _choose_task(scans: list[StoredSession], output_dir: Path) -> str | None:
     tasks = _distinct(scan["task"] for scan in scans)
     chosen = tasks if len(tasks) == 1 else [task for task in tasks if "rest" in str(task).lower()]
     if len(chosen) != 1:
@@ -164,7 +117,7 @@ def _choose_task(scans: list[StoredScan], output_dir: Path) -> str | None:
     return chosen[0]
 
 
-def _check_one_sample(subject: str, scans: list[StoredScan], sessions_were_named: bool) -> None:
+def _check_one_sample(subject: str, scans: list[StoredSession], sessions_were_named: bool) -> None:
     sessions = grouped(scans, lambda scan: scan["session"])
     if len(sessions) > 1 and not sessions_were_named:
         names = listing(session[0]["session"] for session in sessions)
@@ -175,7 +128,7 @@ def _check_one_sample(subject: str, scans: list[StoredScan], sessions_were_named
             raise InputError(f"sub-{subject} has the scans {names}. Choose with --space or --bids-filter-file.")
 
 
-def _common_provenance(scans: dict[str, list[StoredScan]], settings: Settings) -> Provenance:
+def _common_provenance(scans: dict[str, list[StoredSession]], settings: Settings) -> Provenance:
     made_with = [(subject, scan.record.provenance) for subject, own in scans.items() for scan in own]
     _check_method_versions(made_with, settings.output_dir)
     counts = Counter(provenance for _, provenance in made_with)

@@ -9,7 +9,7 @@ from nipype.pipeline.engine import Node
 from niworkflows.engine.workflows import LiterateWorkflow
 
 from fbnapp.inputs.runs import Run, grouped
-from fbnapp.interfaces import Coactivity, Fusion, NetworkEstimation, ROIExtraction
+from fbnapp.interfaces import CoactivityEstimation, Fusion, NetworkEstimation, ROIExtraction
 from fbnapp.interfaces.files import save_atlas
 from fbnapp.interfaces.specs import with_settings
 from fbnapp.reports import methods
@@ -50,7 +50,7 @@ def init_participant_wf(jobs: list[ScanJob], work_dir: Path) -> LiterateWorkflow
             workflow.connect([(readers[key], runs, [("quality", f"run_{n}")]) for n, key in enumerate(keys, 1)])
         views = add("network_estimation", number, with_settings(NetworkEstimation(), settings))
         fusion = add("fusion", number, with_settings(Fusion(), settings))
-        coactivity = add("coactivity", number, with_settings(Coactivity(), settings))
+        coactivity = add("coactivity", number, with_settings(CoactivityEstimation(), settings))
         publishing = add("derivatives", number, Publishing(job))
         workflow.connect(
             [

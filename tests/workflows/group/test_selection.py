@@ -1,16 +1,17 @@
 """Who and what the group level takes, and why it leaves the rest out."""
 
 import json
-from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from fbnapp.cli.parser import parse_settings
-from fbnapp.errors import InputError
-from fbnapp.workflows.group.cohort import assemble_cohort
-from fbnapp.workflows.group.saved_columns import saved_nuisance
+from fbnapp import InputError, analyse, load
+from fbnapp.analysis import terms
+from fbnapp.analysis.options import Options
+from fbnapp.analysis.plan import Plan
+from fbnapp.derivatives.format_1 import completed_description
+from fbnapp.networks.settings import Networks
 from tests.fmriprep import save_tsv
 from tests.support import fbnapp, read_tsv, simulated_scan, write_xcpd
 
@@ -40,9 +41,6 @@ class Lab:
         quick = "--models", "pearson", "--n-permutations", "0", "--cv-repeats", "1", "--overwrite"
         return fbnapp(self.root, self.out, "group", *quick, *options, expect=expect).text
 
-    def cohort(self, *options):
-        return assemble_cohort(parse_settings([str(self.root), str(self.out), "group", *options]), [])
-
     def listed(self):
         return read_tsv(self.out / "group/main/participants.tsv").set_index("participant_id")
 
@@ -50,6 +48,12 @@ class Lab:
 @pytest.fixture
 def lab(tmp_path):
     return Lab(tmp_path)
+
+
+@pytest.fixture
+def ten(tmp_path):
+    """Enough people for an analysis without one of them."""
+    return Lab(tmp_path, 10)
 
 
 @pytest.fixture(scope="module")
@@ -113,7 +117,7 @@ def test_formulas_and_markup_stay_text_in_tables(lab):
     lab.people["diagnosis"] = ["<b>x</b>", "=1+1"] * 4
     lab.add(regions=["=1+1", "<b>x</b>", *REGIONS[2:]]).participants().group("--positive-class", "=1+1")
     assert set(lab.listed()["label"]) == {"<b>x</b>", "'=1+1"}
-    assert [region.name for region in lab.cohort().regions[:2]] == ["=1+1", "<b>x</b>"]
+    assert load(lab.out).regions[:2] == ["=1+1", "<b>x</b>"]
     assert not [path for path in lab.out.rglob("*.tsv") if "\t=" in "\t" + path.read_text().replace("\n", "\t")]
 
 
@@ -124,48 +128,50 @@ def test_mixed_settings_are_refused(lab):
 
 def test_tasks_are_never_pooled_and_atlases_need_a_choice(lab):
     lab.add(entities="task-motor").participants()
-    assert lab.cohort().task == "motor"
+    assert load(lab.out).atlas.task == "motor"
     lab.add(slice(1), entities="task-nback").participants()
     assert "the tasks motor and nback. Choose one with --task-id" in lab.group(expect=1)
     lab.add(slice(2), entities="task-restingstate").participants()
-    assert (lab.cohort().task, lab.cohort().subjects) == ("restingstate", ["01", "02"])
-    assert [len(runs) for runs in lab.cohort("--task-id", "motor").runs] == [1] * 8
+    assert (load(lab.out).atlas.task, load(lab.out).subjects) == ("restingstate", ["01", "02"])
+    assert [np.shape(scan) for scan in load(lab.out, task_id="motor").scans] == [(70, 6)] * 8  # one run each
 
     lab.add(slice(1), entities="task-motor", atlas="Other").participants()
     assert "atlas Other and Toy. Choose one with --atlases" in lab.group(expect=1)
-    assert lab.cohort("--atlases", "Other").subjects == ["01"]
+    assert load(lab.out, atlases="Other").subjects == ["01"]
 
 
-def test_regions_are_matched_by_name(lab):
-    lab.add().participants().group()
-    expected = read_tsv(lab.out / "group/main/predictions.tsv")
-    path = next(lab.root.rglob("sub-01*.tsv"))
+def test_regions_are_matched_by_name(ten):
+    ten.add().participants().group()
+    expected = read_tsv(ten.out / "group/main/predictions.tsv")
+    path = next(ten.root.rglob("sub-01*.tsv"))
     save_tsv(path, read_tsv(path).iloc[:, ::-1])
-    lab.participants().group()
-    pd.testing.assert_frame_equal(read_tsv(lab.out / "group/main/predictions.tsv"), expected, atol=1e-5)
+    ten.participants().group()
+    pd.testing.assert_frame_equal(read_tsv(ten.out / "group/main/predictions.tsv"), expected, atol=1e-5)
 
-    lab.add(slice(1), regions=[*REGIONS, "R7"]).participants()
-    assert "the regions of sub-01 (7 regions) are not the 6 that the others have" in lab.group(expect=1)
-    assert len(lab.cohort("--exclude", "participant_id=sub-01").subjects) == 7
-
-
-def test_an_excluded_run_is_the_reason(lab):
-    lab.add().add(slice(1), tr=1.0).participants()
-    assert "it keeps 70 of 70 frames (70 s), under --min-time 120" in lab.cohort().left_out["01"]
+    ten.add(slice(1), regions=[*REGIONS, "R7"]).participants()
+    assert "the regions of sub-01 (7 regions) are not the 6 that the others have" in ten.group(expect=1)
+    ten.group("--exclude", "participant_id=sub-01")
+    assert ten.listed()["included"].sum() == 9
 
 
-def test_sessions_are_chosen_and_their_tables_read(lab):
-    lab.add(entities="ses-01_task-rest").add(entities="ses-02_task-rest").participants()
-    assert "has the sessions 01 and 02. Choose with --session-label" in lab.group(expect=1)
-    path = lab.root / "sub-01/sub-01_sessions.tsv"
+def test_an_excluded_run_is_the_reason(ten):
+    ten.add().add(slice(1), tr=1.0).participants().group()
+    assert "it keeps 70 of 70 frames (70 s), under --min-time 120" in ten.listed().loc["sub-01", "reason"]
+
+
+def test_sessions_are_chosen_and_their_tables_read(ten):
+    ten.add(entities="ses-01_task-rest").add(entities="ses-02_task-rest").participants()
+    assert "has the sessions 01 and 02. Choose with --session-label" in ten.group(expect=1)
+    path = ten.root / "sub-01/sub-01_sessions.tsv"
     save_tsv(path, {"session_id": ["ses-01", "2"], "Diagnosis": ["control", "patient"], "age": [20, 21]})
-    assert lab.cohort("--session-label", "01").labels[:2] == ["control", "patient"]
-    assert lab.cohort("--session-label", "02").labels[:2] == ["patient", "patient"]
-    assert "sub-01 is listed with 'control' and 'patient'" in lab.group("--session-label", "01", "02", expect=1)
+    for session, labels in {"01": ["control", "patient"], "02": ["patient", "patient"]}.items():
+        ten.group("--session-label", session)
+        assert ten.listed()["label"].tolist()[:2] == labels
+    assert "sub-01 is listed with 'control' and 'patient'" in ten.group("--session-label", "01", "02", expect=1)
 
     save_tsv(path, {"session_id": ["ses-01", "ses-02"], "diagnosis": "control", "age": [20, 21]})
-    lab.group("--session-label", "01", "02")
-    assert lab.listed().loc["sub-01", ["age", "kept_frames"]].tolist() == [20.5, 140]
+    ten.group("--session-label", "01", "02")
+    assert ten.listed().loc["sub-01", ["age", "kept_frames"]].tolist() == [20.5, 140]
 
 
 def test_a_missing_dataset_is_refused_where_it_could_hold_sessions_files(lab, tmp_path):
@@ -191,20 +197,23 @@ def test_a_covariate_with_a_category_for_each_person_is_refused(with_table):
 
 def test_spellings_and_marks_in_rules_sites_and_families(twelve, tmp_path):
     columns = {
-        "sex": ["M", "male", "F", "f"] * 3,
+        "sex": ["M", "male", "F", "f", "F", "f"] * 2,
         "family_id": [".", "None", "-1"] * 4,
         "qc": ["unknown", "", "ok"] * 4,
     }
-    given = "--participants-file", str(save_tsv(tmp_path / "people.tsv", twelve.people.assign(**columns)))
-    assert len(set(twelve.cohort(*given).families)) == 12
-    assert twelve.cohort(*given, "--exclude", "sex=M").values("sex") == ["female"] * 6
-    assert len(twelve.cohort(*given, "--exclude", "qc=unknown").subjects) == 8
+    given = "--participants-file", save_tsv(tmp_path / "people.tsv", twelve.people.assign(**columns))
+    twelve.group(*given, "--cv", "loo")  # which leaves out one family at a time
+    assert read_tsv(twelve.out / "group/main/predictions.tsv")["fold"].nunique() == 12
+    twelve.group(*given, "--exclude", "sex=M")
+    assert twelve.listed().query("included")["sex"].tolist() == ["female"] * 8
+    twelve.group(*given, "--exclude", "qc=unknown")
+    assert twelve.listed()["included"].sum() == 8
 
 
 def test_only_the_values_in_use_count_as_inputs(twelve, tmp_path):
     def in_use(**columns):
-        table = save_tsv(tmp_path / "people.tsv", twelve.people.assign(**columns))
-        return twelve.cohort("--participants-file", str(table)).values_in_use()
+        study = load(twelve.out, save_tsv(tmp_path / "people.tsv", twelve.people.assign(**columns)))
+        return analyse(study, models=["pearson"], n_permutations=0, cv_repeats=1, nprocs=1).facts.inputs
 
     assert in_use(age=20, note="a") == in_use(age=20, note="b") != in_use(age=21, note="a")
 
@@ -213,18 +222,21 @@ def test_a_model_of_the_first_release_gets_its_columns_as_they_were(twelve, tmp_
     columns = {"sex": ["M", "male", "F"] * 4, "coil": [1, 2, 3] * 4, "interview_age": [120, 132, 144] * 4}
     table = save_tsv(tmp_path / "people.tsv", twelve.people.assign(**columns))
     table.with_suffix(".json").write_text(json.dumps({"coil": {"Levels": {"1": "a", "2": "b", "3": "c"}}}))
-    cohort = twelve.cohort("--participants-file", str(table))
+    cohort = Plan(load(twelve.out, table), Options.of()).cohort
 
     def first_rows(names, as_written):
-        trained = SimpleNamespace(covariates=list(columns), nuisance=names, baseline=[], numbers_as_written=as_written)
-        trained.regions, trained.dropped_regions = REGIONS, []
-        return saved_nuisance(cohort, trained)[:3].tolist()
+        stored = {"name": "pearson", "regions": REGIONS, "choices": {}, "baseline": []}
+        described = completed_description(stored | {"covariates": list(columns), "nuisance": names}, Networks())
+        nuisance = [terms.Term(**term) for term in described["nuisance"]]
+        values = terms.term_values(cohort, nuisance, as_written=as_written)
+        terms.check_coding(cohort, nuisance, values)
+        return values[:3].tolist()
 
     old = first_rows(["sex=f", "sex=m", "sex=male", "coil", "interview_age"], as_written=True)
     assert old == [[0, 1, 0, 1, 120], [0, 0, 1, 2, 132], [1, 0, 0, 3, 144]]
     new = first_rows(["sex=female", "sex=male", "coil=1", "interview_age"], as_written=False)
     assert new == [[0, 1, 1, 10], [0, 1, 0, 11], [1, 0, 0, 12]]
-    with pytest.raises(InputError, match="'sex' is coded differently from the model's sex=1 and sex=2"):
+    with pytest.raises(InputError, match="'sex' is coded differently from the model's 1 and 2"):
         first_rows(["sex=1", "sex=2"], as_written=False)
 
 

@@ -1,24 +1,18 @@
 import json
 import pickle
 import shutil
-from dataclasses import make_dataclass, replace
+from dataclasses import replace
 from pathlib import Path
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
-from fbnapp.analysis.provenance import Provenance
-from fbnapp.config import Signals
-from fbnapp.errors import InputError
+from fbnapp import InputError, Study
+from fbnapp import analyse as analyse_study
 from fbnapp.learning.catalog import DEFAULT_MODELS
-from fbnapp.networks.settings import Networks
-from fbnapp.regions import named_region
-from fbnapp.workflows.group.transfer import matched_cohort
-from tests.support import fbnapp, read_tsv, simulated_study
+from tests.support import fbnapp, read_tsv, simulated_scan, simulated_study
 
 QUICK = "--n-permutations", 0
-Scans = make_dataclass("Scans", ["regions", "provenance"])
 
 
 @pytest.mark.parametrize(
@@ -77,9 +71,31 @@ def test_it_predicts_without_labels_and_says_that_the_tr_differs(model, new):
     assert not (new[1] / "group/main/metrics.tsv").exists()
 
 
-def test_other_settings_are_refused(model, new):
-    fbnapp(*new, "participant", "--fusion-rank", 5)
-    assert "--fusion-rank 50 against 5" in fbnapp(*new, "group", "--apply-model", model, expect=1).text
+@pytest.mark.parametrize(
+    ("setting", "user", "refusal"),
+    [
+        (("--fusion-rank", 5), "fusion", "--fusion-rank 50 against 5"),
+        (("--coactivity-eta", 0.25), "coactivity", "--coactivity-eta 1 against 0.25"),
+    ],
+)
+def test_a_model_is_refused_only_over_settings_that_it_uses(analyse, new, setting, user, refusal):
+    names = ["multiview", "fusion", "coactivity"]
+    models = analyse("--models", *names, *QUICK) / "models"
+    data, usual, other = *new, new[1].with_name("other")
+    fbnapp(data, usual, "participant")
+    fbnapp(data, other, "participant", *setting)
+
+    def apply(name, output, expect=0):
+        options = "--apply-model", models / name, "--positive-class", 1, "--analysis-name", name
+        return fbnapp(data, output, "group", *options, expect=expect).text
+
+    assert refusal in apply(user, other, expect=1)
+    names.remove(user)
+    for name in names:
+        apply(name, usual)
+        apply(name, other)
+        expected, found = (read_tsv(output / "group" / name / "predictions.tsv") for output in (usual, other))
+        np.testing.assert_allclose(found["score"], expected["score"], atol=1e-6)
 
 
 def test_other_regions_are_refused(model, tmp_path):
@@ -134,10 +150,16 @@ def test_what_format_version_1_stored_still_opens(tmp_path):
 @pytest.mark.parametrize("old_name", ["{from_0}", "Mean_{from_1}", "R{from_1}_hash-0a"])
 def test_a_model_knows_its_regions_under_the_names_that_the_first_release_misread(old_name):
     names = [old_name.format(from_0=number, from_1=number + 1) for number in (2, 0, 1)]
-    today = Provenance("Toy", None, False, Signals(), Networks())
-    trained = SimpleNamespace(regions=names, provenance=replace(today, method_version=1))
-    cohort = Scans([named_region(number, f"R{number}") for number in (1, 2, 3)], today)
-    assert [region.name for region in matched_cohort(cohort, trained, Path("model")).regions] == ["R3", "R1", "R2"]
-    trained.provenance = today
+    rng = np.random.default_rng(0)
+
+    def study(regions):
+        scans = [simulated_scan(rng, regions=3, pair=(0, 1)) for _ in range(8)]
+        return Study(scans, {"diagnosis": ["control", "patient"] * 4}, tr=2, regions=regions)
+
+    today = analyse_study(study(names), models=["pearson"], n_permutations=0, cv_repeats=1, nprocs=1).fitted()
+    version_1 = replace(today.training.provenance, method_version=1)
+    old = replace(today, training=replace(today.training, provenance=version_1))
+    others = study(["R1", "R2", "R3"])
+    assert [region.name for region in analyse_study(others, apply_model=old, nprocs=1).regions] == ["R3", "R1", "R2"]
     with pytest.raises(InputError, match="in one atlas only"):
-        matched_cohort(cohort, trained, Path("model"))
+        analyse_study(others, apply_model=today, nprocs=1)

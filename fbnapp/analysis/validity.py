@@ -2,29 +2,30 @@
 
 import numpy as np
 
-from fbnapp.analysis.classes import order_classes
-from fbnapp.config import Settings
+from fbnapp.analysis.cohort import Cohort
+from fbnapp.analysis.copies import copies_text, joined
+from fbnapp.analysis.members import Members
+from fbnapp.analysis.options import Options
+from fbnapp.analysis.table.classes import order_classes
 from fbnapp.errors import InputError, UsageError, listing
 from fbnapp.learning.design import Design
-from fbnapp.workflows.group.cohort import Cohort
-from fbnapp.workflows.group.copies import copies_text, joined
-from fbnapp.workflows.group.members import Members
-from fbnapp.workflows.group.models import chosen_covariates
+from fbnapp.learning.targets import Classes
 
 SMALLEST_CLASS = 4
 
 
-def checked_design(cohort: Members, settings: Settings) -> tuple[Design, list[str]]:
-    """Return the cohort's design, and the classes in the order of their codes."""
-    table, column, chosen = cohort.table, str(cohort.roles.label), settings.evaluation
-    classes = order_classes(table, column, map(str, cohort.labels), settings.labels.positive_class)
+def checked_design(cohort: Members, options: Options) -> tuple[Design, Classes]:
+    """Return the cohort's design, and its classes."""
+    table, column, chosen = cohort.table, str(cohort.roles.label), options.evaluation
+    classes = order_classes(table, column, map(str, cohort.labels), options.labels.positive_class)
     if len(classes) < 2:
         raise InputError(
             f"{table.name}: everyone with results has '{classes[0]}' in column '{column}'. Two classes are needed."
         )
-    design = Design.of([classes.index(str(label)) for label in cohort.labels], cohort.sites, cohort.families)
+    target = Classes(tuple(classes))
+    design = Design.of(target.coded(cohort.labels), cohort.sites, cohort.families, target=target)
 
-    counts = design.families_per_class()
+    counts = design.families_per_group()
     if small := [f"'{name}' ({count})" for name, count in zip(classes, counts, strict=True) if count < SMALLEST_CLASS]:
         raise InputError(
             f"{table.name}: in column '{column}', each class needs at least {SMALLEST_CLASS} "
@@ -32,8 +33,8 @@ def checked_design(cohort: Members, settings: Settings) -> tuple[Design, list[st
             "Choose the others with --classes."
         )
     for option, names in (
-        ("--covariates", chosen_covariates(settings)),
-        ("--baseline-columns", settings.labels.baseline_columns),
+        ("--covariates", options.covariates),
+        ("--baseline-columns", options.labels.baseline_columns),
     ):
         if column in [table.column(name, option) for name in names]:
             raise UsageError(f"{option} names '{column}', which is the label.")
@@ -41,13 +42,13 @@ def checked_design(cohort: Members, settings: Settings) -> tuple[Design, list[st
         raise InputError(f"{table.name}: --harmonize needs two or more sites. Name their column with --site-column.")
     if chosen.cv == "leave-site-out":
         _check_sites(cohort, design, classes)
-    return design, classes
+    return design, target
 
 
-def completed_design(design: Design, cohort: Cohort, classes: list[str], copies: list[list[int]]) -> Design:
+def completed_design(design: Design, cohort: Cohort, target: Classes, copies: list[list[int]]) -> Design:
     """Add what only the scans can tell: who was denoised alike, and who shares a scan and so counts as one family."""
-    design = Design.of(design.labels, design.sites, joined(design.families, copies), cohort.strata)
-    if small := [name for name, n in zip(classes, design.families_per_class(), strict=True) if n < SMALLEST_CLASS]:
+    design = Design.of(design.labels, design.sites, joined(design.families, copies), cohort.strata, target)
+    if small := [name for name, n in zip(target.names, design.families_per_group(), strict=True) if n < SMALLEST_CLASS]:
         raise InputError(
             f"{copies_text(cohort.subjects, copies)} That leaves {listing(small)} with under {SMALLEST_CLASS} "
             "independent people. Give each participant their own data."

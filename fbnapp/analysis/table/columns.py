@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-from fbnapp.analysis.spelling import value_key
+from fbnapp.analysis.table.spelling import value_key
 from fbnapp.errors import InputError, listing
 
 Value = TypeVar("Value")

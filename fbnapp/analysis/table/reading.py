@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from statistics import fmean
 
-from fbnapp.analysis import spelling
-from fbnapp.analysis.columns import Categories, Numbers
-from fbnapp.analysis.quantities import Quantity, known_unit, read_quantity
-from fbnapp.analysis.spelling import SEXES, means_missing, simplified, value_key
+from fbnapp.analysis.table import spelling
+from fbnapp.analysis.table.columns import Categories, Numbers
+from fbnapp.analysis.table.quantities import Quantity, known_unit, read_quantity
+from fbnapp.analysis.table.spelling import SEXES, means_missing, simplified, value_key
 from fbnapp.cells import as_number
 from fbnapp.errors import listing
 

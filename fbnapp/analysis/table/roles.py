@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from fbnapp.analysis.people import People
-from fbnapp.analysis.spelling import AGE_COLUMNS, MOTION_COLUMNS, SEX_COLUMNS, simplified
+from fbnapp.analysis.table.people import People
+from fbnapp.analysis.table.spelling import AGE_COLUMNS, MOTION_COLUMNS, SEX_COLUMNS, simplified
 from fbnapp.config import Labels
 from fbnapp.errors import InputError, listing
 
@@ -39,11 +39,12 @@ def find_roles(table: People, settings: Labels, label_needed: bool = True) -> Ro
             return None if given == "none" else table.column(given, option)
         return next(iter(table.recognise(names)), None)
 
-    labels = (
-        [table.column(settings.label_column, "--label-column")]
-        if settings.label_column
-        else table.recognise(LABEL_COLUMNS)
-    )
+    if not settings.label_column:
+        labels = table.recognise(LABEL_COLUMNS)
+    elif settings.label_column == "none" and not label_needed:
+        labels = []
+    else:
+        labels = [table.column(settings.label_column, "--label-column")]
     if len(labels) > 1:
         raise InputError(
             f"{table.name}: columns {listing(labels)} could each be the label. Choose with --label-column."
@@ -51,7 +52,7 @@ def find_roles(table: People, settings: Labels, label_needed: bool = True) -> Ro
     if not labels and label_needed:
         raise InputError(
             f"{table.name}: no column is called diagnosis, group or dx. "
-            f"Name the label's column with --label-column; there are {listing(table.columns, 20)}."
+            f"Name the label's column with --label-column; there are {listing(table.columns, 20) or 'none'}."
         )
     label = labels[0] if labels else None
     others = [

@@ -4,19 +4,17 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from fbnapp.analysis.classes import find_class
-from fbnapp.analysis.columns import Categories, Numbers
-from fbnapp.analysis.people import People
-from fbnapp.analysis.roles import Roles, find_roles
-from fbnapp.analysis.spelling import value_key
+from fbnapp.analysis.options import Options
+from fbnapp.analysis.table.classes import find_class
+from fbnapp.analysis.table.columns import Categories, Numbers
+from fbnapp.analysis.table.people import People
+from fbnapp.analysis.table.roles import Roles, find_roles
+from fbnapp.analysis.table.spelling import value_key
 from fbnapp.cells import MISSING
-from fbnapp.config import Settings
-from fbnapp.derivatives.layout import subjects_in
 from fbnapp.errors import InputError, UsageError, did_you_mean, listing
 from fbnapp.identifiers import label_from
-from fbnapp.inputs.participants import find_table, read_table
-from fbnapp.inputs.sessions import Sessions
 
+NO_RESULTS = "no participant-level results"
 UNKNOWN_SITE = "unknown"
 _NO_GROUP = ("none", "-1")
 """These can be classes, but are no site and no family."""
@@ -85,37 +83,40 @@ class Members:
 
 
 def choose_members(
-    settings: Settings, sessions: Sessions, unusable: Mapping[str, str], covariates: Sequence[str], need_labels: bool
+    table: People,
+    sessions: Mapping[str, Sequence[str]],
+    without_scans: Mapping[str, str],
+    options: Options,
+    covariates: Sequence[str],
+    need_labels: bool,
 ) -> Members:
     """Include everyone who has a scan, a label if one is needed, and the covariates. Note why the others are out.
 
-    ``sessions`` has an entry for everyone with a scan, and ``unusable`` says why others have none.
+    ``sessions`` has the labels of the sessions, if any, of everyone with a scan.
     """
-    table = _read_table(settings, sessions, unusable, need_labels)
-    roles = find_roles(table, settings.labels, need_labels)
+    labels = options.labels
+    roles = find_roles(table, labels, need_labels)
     if roles.label:
-        table = table.keeping(roles.label, filter(None, (*settings.labels.classes, settings.labels.positive_class)))
-    everyone = {*sessions, *unusable, *table.rows, *subjects_in(settings.bids_dir)}
-    wanted = {label if label in everyone else label_from(label) for label in settings.selection.participant_label}
+        table = table.keeping(roles.label, filter(None, (*labels.classes, labels.positive_class)))
+    everyone = {*sessions, *without_scans, *table.rows}
+    wanted = {label if label in everyone else label_from(label) for label in options.participant_label}
     if unknown := sorted(wanted - everyone):
-        raise UsageError(
-            f"{settings.output_dir}: it has no participant {listing(unknown)}.{did_you_mean(unknown[0], everyone)}"
-        )
+        raise UsageError(f"The study has no participant {listing(unknown)}.{did_you_mean(unknown[0], everyone)}")
 
     left_out = dict.fromkeys(everyone - (wanted or everyone), "not selected by --participant-label")
     for subject in everyone - left_out.keys():
         if subject not in sessions:
-            left_out[subject] = unusable.get(subject, "no participant-level results")
+            left_out[subject] = without_scans.get(subject, NO_RESULTS)
         elif subject not in table.rows and need_labels:
             left_out[subject] = "not in the participants table" + (" for this session" if sessions[subject] else "")
-    for rule in settings.labels.exclude:
+    for rule in labels.exclude:
         left_out = dict.fromkeys(_excluded_by(rule, table, everyone), f"left out by --exclude {rule}") | left_out
 
     def remaining() -> list[str]:
         return [subject for subject in sessions if subject not in left_out]
 
     if roles.label:
-        kept = [find_class(table, roles.label, name, "--classes") for name in settings.labels.classes]
+        kept = [find_class(table, roles.label, name, "--classes") for name in labels.classes]
         for subject, label in zip(remaining(), table.values(roles.label, remaining()), strict=True):
             if label is None and need_labels:
                 left_out[subject] = f"no value in column '{roles.label}'"
@@ -129,32 +130,16 @@ def choose_members(
     if not remaining():
         raise InputError(f"{table.name}: nobody is left to analyse: {listing(sorted(set(left_out.values())), 3)}.")
 
-    baseline = [table.column(name, "--baseline-columns") for name in settings.labels.baseline_columns]
+    baseline = [table.column(name, "--baseline-columns") for name in labels.baseline_columns]
     members = Members(remaining(), left_out, table, roles, [*covariate_columns, *baseline])
     predictors = list(members.other_columns)
-    if need_labels and "covariates" in settings.evaluation.models:
+    if need_labels and not all(model.uses_brain for model in options.models):
         predictors += filter(None, (roles.age, roles.sex))
     for needed in filter(None, (roles.site, roles.family, *predictors)):
         members.columns[needed].check(members.subjects)
     if need_labels:  # a saved model has its categories already
         _refuse_a_category_each(members, set(predictors) - {roles.label, roles.site})
     return members
-
-
-def _read_table(settings: Settings, sessions: Sessions, unusable: Collection[str], needed: bool) -> People:
-    labels, bids_dir = settings.labels, settings.bids_dir
-    given = labels.participants_file
-    if not bids_dir.is_dir() and not given:
-        raise UsageError(f"{bids_dir}: no such folder.")
-    if not bids_dir.is_dir() and any(sessions.values()):
-        raise UsageError(
-            f"{bids_dir}: no such folder. The scans have sessions, and a sessions.tsv there would override {given}. "
-            "Give the dataset as BIDS_DIR or, if it has no such files, an empty folder."
-        )
-    paths = [given] if given else find_table(bids_dir, labels.id_column, labels.label_column)
-    if not paths and needed:
-        raise InputError(f"{bids_dir}: it has no participants.tsv. Name the table with --participants-file.")
-    return read_table(paths, [*sessions, *unusable], labels.id_column, labels.label_column, sessions, bids_dir)
 
 
 def _excluded_by(rule: str, table: People, everyone: Collection[str]) -> list[str]:

@@ -1,21 +1,21 @@
-"""Join the stored scans to the participants table, and decide who is in the analysis."""
+"""The people in an analysis, with their scans."""
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
+from fbnapp.analysis.members import Members, choose_members
+from fbnapp.analysis.options import Options
 from fbnapp.analysis.provenance import Provenance, RunRecord
+from fbnapp.analysis.scans import Session
+from fbnapp.analysis.study import Study
 from fbnapp.arrays import Mask
-from fbnapp.config import Settings
-from fbnapp.derivatives.tables import Rows
 from fbnapp.networks.scans import common_tr
 from fbnapp.regions import Region
-from fbnapp.workflows.group.members import Members, choose_members
-from fbnapp.workflows.group.scans import StoredScan, choose_scans, common_regions
-from fbnapp.workflows.group.sources import refuse_changed_input
 
 logger = logging.getLogger(__name__)
 
@@ -24,17 +24,23 @@ logger = logging.getLogger(__name__)
 class Cohort(Members):
     """The people in the analysis, with their scans. Every list has one entry for each."""
 
-    scans: list[list[StoredScan]]
+    rows: list[int]
+    """Each person's place in the study."""
+    sessions: list[Sequence[Session]]
     regions: list[Region]
-    provenance: Provenance
-    task: str | None
     absent: dict[str, set[str]]
     """By participant, the regions for which a table has no column."""
+    provenance: Provenance
+
+    @cached_property
+    def region_names(self) -> list[str]:
+        """The regions' names, in the order of the features."""
+        return [region.name for region in self.regions]
 
     @cached_property
     def runs(self) -> list[list[RunRecord]]:
         """Each person's runs, from all their chosen sessions."""
-        return [[run for scan in own for run in scan.runs] for own in self.scans]
+        return [[run for session in own for run in session.runs] for own in self.sessions]
 
     @cached_property
     def missing(self) -> Mask:
@@ -72,7 +78,7 @@ class Cohort(Members):
             "missing_regions": self.missing.sum(axis=1).tolist(),
         }
 
-    def rows(self) -> Rows:
+    def describe_everyone(self) -> list[dict[str, Any]]:
         """Describe everyone in the table or the data: first those included, in order."""
         columns: dict[str, Sequence[object]] = {
             "label": self.labels,
@@ -94,30 +100,27 @@ class Cohort(Members):
         ]
 
 
-def assemble_cohort(settings: Settings, covariates: Sequence[str], need_labels: bool = True) -> Cohort:
-    """Include everyone who has a scan, a label if one is needed, and the covariates. Note why the others are out."""
-    study = choose_scans(settings)
-    sessions = {s: [session for scan in own if (session := scan["session"])] for s, own in study.scans.items()}
-    members = choose_members(settings, sessions, study.unusable, covariates, need_labels)
-    scans = {subject: study.scans[subject] for subject in members.subjects}
-    if study.input_dir:
-        refuse_changed_input(study.input_dir, [scan.record for own in scans.values() for scan in own])
-    regions, absent = common_regions(settings.output_dir, scans, study.provenance.atlas)
-    logger.info(
-        "%d participants are included and %d left out; atlas %s",
-        len(scans),
-        len(members.left_out),
-        study.provenance.atlas,
-    )
+def assemble_cohort(study: Study, options: Options, covariates: Sequence[str], need_labels: bool) -> Cohort:
+    """Include everyone who has a scan, a label if one is needed, and the covariates."""
+    atlas, source = study.atlas, study.source
+    provenance = atlas.provenance_under(options.of_participant_level)
+    session_labels = {subject: source.sessions.get(subject, ()) for subject in atlas.sessions}
+    if chosen_on_loading := source.settings.get("participant_label"):
+        options = replace(options, given={"participant_label": chosen_on_loading} | options.given)
+    members = choose_members(study.table, session_labels, source.without_scans, options, covariates, need_labels)
+    regions, absent = atlas.regions_of(members.subjects)
+    included, left_out = len(members.subjects), len(members.left_out)
+    logger.info("%d participants are included and %d left out; atlas %s", included, left_out, provenance.atlas)
+    row_of = {subject: row for row, subject in enumerate(atlas.sessions)}
     cohort = Cohort(
         **{field.name: getattr(members, field.name) for field in fields(Members)},
-        scans=list(scans.values()),
+        rows=[row_of[subject] for subject in members.subjects],
+        sessions=[atlas.sessions[subject] for subject in members.subjects],
         regions=regions,
-        provenance=study.provenance,
-        task=study.task,
         absent=absent,
+        provenance=provenance,
     )
-    _check_columns(cohort, motion_needed=need_labels and "covariates" in settings.evaluation.models)
+    _check_columns(cohort, motion_needed=need_labels and not all(model.uses_brain for model in options.models))
     return cohort
 
 

@@ -1,23 +1,19 @@
 """Describe the cohort itself: who is in it, its mean networks, and the quality of its data."""
 
-from dataclasses import asdict
-from pathlib import Path
-
 import numpy as np
 
+from fbnapp.analysis.cohort import Cohort
+from fbnapp.analysis.outcome import Rows
 from fbnapp.arrays import Array, Mask
-from fbnapp.derivatives.analysis import write_table
-from fbnapp.derivatives.description import REGION_COLUMNS
-from fbnapp.derivatives.storage import write_arrays
-from fbnapp.derivatives.tables import write_rows
 from fbnapp.learning.adjustment import column_means
-from fbnapp.workflows.group.cohort import Cohort
 
 _FAR_OUT = 3  # interquartile ranges beyond a quartile: Tukey's outer fence
 
 
-def write_overview(folder: Path, cohort: Cohort, pearson: Array, classes: list[str], copies: list[list[int]]) -> None:
-    """Write the participants, the regions, and what the report shows of the Pearson networks (people, edges)."""
+def overview(
+    cohort: Cohort, pearson: Array, classes: list[str], copies: list[list[int]]
+) -> tuple[Rows, dict[str, Array]]:
+    """Return everyone's row, and what the report shows of the Pearson networks (people, edges)."""
     labels, motion = np.array(cohort.labels, object), np.array(cohort.quality["mean_fd"], float)
     means = [column_means(pearson[labels == name]) for name in classes if name in labels]
     centre = column_means(pearson).astype(np.float32)
@@ -29,19 +25,16 @@ def write_overview(folder: Path, cohort: Cohort, pearson: Array, classes: list[s
         "atypical network": _far_out(-typicality),
     }
 
-    rows = cohort.rows()
+    rows = cohort.describe_everyone()
     for index, value in enumerate(typicality):
         outlier = ", ".join(name for name, far in flags.items() if far[index])
         rows[index] |= {"typicality": value, "outlier": outlier or None}
     for group in copies:
         for index in group:
             rows[index]["same_scan_as"] = " ".join(f"sub-{cohort.subjects[other]}" for other in group if other != index)
-    write_table(folder, "participants", sorted(rows, key=lambda row: row["participant_id"]))
-    write_rows(folder / "regions.tsv", map(asdict, cohort.regions), REGION_COLUMNS)
     named = np.array([name for name in classes if name in labels], str)
-    write_arrays(
-        folder / "networks.npz", {"classes": named, "means": np.array(means), "motion": _correlations(filled, motion)}
-    )
+    networks = {"classes": named, "means": np.array(means), "motion": _correlations(filled, motion)}
+    return sorted(rows, key=lambda row: row["participant_id"]), networks
 
 
 def _far_out(values: Array, least_spread: float = 1e-9) -> Mask:

@@ -4,9 +4,9 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Self
 
-from fbnapp.analysis.columns import Categories, Numbers
-from fbnapp.analysis.reading import Cells
-from fbnapp.analysis.spelling import ID_COLUMNS, means_missing, one_line, simplified, value_key
+from fbnapp.analysis.table.columns import Categories, Numbers
+from fbnapp.analysis.table.reading import Cells
+from fbnapp.analysis.table.spelling import ID_COLUMNS, means_missing, one_line, simplified, value_key
 from fbnapp.errors import InputError, did_you_mean, listing
 
 if TYPE_CHECKING:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from fbnapp.analysis.people import People
+from fbnapp.analysis.table.people import People
 from fbnapp.errors import InputError, did_you_mean, listing
 
 _CONTROLS = {

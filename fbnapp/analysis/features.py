@@ -1,0 +1,114 @@
+"""Everyone's features, computed in worker processes and kept while there is room."""
+
+import pickle
+import threading
+from collections import OrderedDict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import partial
+
+import numpy as np
+
+from fbnapp.analysis.copies import Signatures
+from fbnapp.analysis.scans import Session
+from fbnapp.arrays import Array
+from fbnapp.config import Execution
+from fbnapp.errors import InputError, UsageError, listing
+from fbnapp.networks import VIEWS
+from fbnapp.networks.fusion import NoComponentError
+from fbnapp.networks.recipes import Recipe
+from fbnapp.networks.scans import ScanNetworks
+from fbnapp.networks.settings import Networks
+from fbnapp.resources import Processes, count_workers, limited_threads
+from fbnapp.signals.pooling import blank_censored, kept_frames
+from fbnapp.signals.signatures import signature
+
+_READER_MB = 100
+_BYTES_IN_A_MESSAGE = 2**22
+_MOST_PEOPLE_IN_A_MESSAGE = 8
+Measure = Callable[[ScanNetworks], Array]
+
+
+class FeatureStore:
+    """A person's features do not depend on labels, so each recipe is computed once for all folds."""
+
+    def __init__(
+        self, people: Sequence[Sequence[Session]], regions: list[str], processes: Processes, keep_mb: float
+    ) -> None:
+        self.people, self.regions, self.processes, self.keep_mb = people, regions, processes, keep_mb
+        self._kept: OrderedDict[Recipe, Array] = OrderedDict()
+        self._lock = threading.Lock()
+
+    def get(self, recipes: Sequence[Recipe]) -> list[Array]:
+        """Return (people, features) for each recipe. Those asked for together share the reading and the views."""
+        with self._lock:
+            if new := [recipe for recipe in dict.fromkeys(recipes) if recipe not in self._kept]:
+                self._kept.update(zip(new, self._compute([recipe.compute for recipe in new]), strict=True))
+            found = [self._kept[recipe] for recipe in recipes]
+            for recipe in recipes:
+                self._kept.move_to_end(recipe)
+            while sum(features.nbytes for features in self._kept.values()) > self.keep_mb * 2**20:
+                self._kept.popitem(last=False)
+            return found
+
+    def networks(self, name: str, settings: Networks) -> Array:
+        """Return a view, or the fused network, as (people, regions, regions)."""
+        if name not in (known := [*VIEWS, "fused"]):
+            raise UsageError(f"'{name}' is no network. There are {listing(known)}.")
+        return self._compute([partial(_network, name, settings)])[0]
+
+    def signatures(self) -> Signatures:
+        """Return what each run can be known by."""
+        work = partial(_person_signatures, self.regions)
+        return Signatures.of(list(self.processes.map(work, self.people, _MOST_PEOPLE_IN_A_MESSAGE)))
+
+    def _compute(self, measures: list[Measure]) -> list[Array]:
+        work = partial(_person_values, self.regions, measures)
+        bytes_for_a_person = 8 * len(measures) * len(self.regions) ** 2
+        chunk = int(np.clip(_BYTES_IN_A_MESSAGE // bytes_for_a_person, 1, _MOST_PEOPLE_IN_A_MESSAGE))
+        rows = self.processes.map(work, self.people, chunk) if _can_be_sent(work) else map(work, self.people)
+        stacks: list[Array] = []
+        for row, values in enumerate(rows):
+            stacks = stacks or [np.empty((len(self.people), *own.shape), np.float32) for own in values]
+            for stack, own in zip(stacks, values, strict=True):
+                stack[row] = own
+        return stacks
+
+
+@contextmanager
+def open_store(
+    people: Sequence[Sequence[Session]], regions: list[str], execution: Execution, keep_mb: float = 0
+) -> Iterator[FeatureStore]:
+    """Start the workers, and hold the numerical libraries to their share of the cores."""
+    workers = count_workers(execution, "Reading the time series", _READER_MB)
+    with limited_threads(execution), Processes(workers) as processes:
+        yield FeatureStore(people, regions, processes, keep_mb)
+
+
+def _can_be_sent(work: object) -> bool:
+    """A user's kind of feature may be defined inside a function, where no other process can find it."""
+    with suppress(pickle.PicklingError, AttributeError, TypeError):
+        return bool(pickle.dumps(work))
+    return False
+
+
+def _person_values(regions: list[str], measures: list[Measure], sessions: Sequence[Session]) -> list[Array]:
+    """Average over a person's sessions. A region that any of them lacks is missing."""
+    scans = [session.open(regions) for session in sessions]
+    return [np.mean([measure(scan) for scan in scans], axis=0) for measure in measures]
+
+
+def _network(name: str, settings: Networks, scan: ScanNetworks) -> Array:
+    with suppress(NoComponentError):
+        return scan.view(name, settings) if name in VIEWS else scan.fused(settings)
+    return np.full((scan.regions, scan.regions), np.nan)
+
+
+def _person_signatures(regions: list[str], sessions: Sequence[Session]) -> list[Array]:
+    runs = [run for session in sessions for run in session.open(regions).runs]
+    if any(kept_frames(blank_censored(run)).sum() < kept_frames(run).sum() for run in runs):
+        raise InputError(
+            f"{sessions[0].name}: an earlier fbnapp took its frames of zeros for data. "
+            "Rerun the participant level, which now censors them."
+        )
+    return [signature(run) for run in runs]

@@ -1,0 +1,65 @@
+"""A model as it was fitted on everyone, with all that it takes to apply it to other people."""
+
+from dataclasses import dataclass, is_dataclass
+
+import numpy as np
+
+from fbnapp.analysis.provenance import Provenance
+from fbnapp.analysis.terms import Term
+from fbnapp.arrays import Array
+from fbnapp.learning.engine import Choices, Predictor
+from fbnapp.learning.shift import Spread
+from fbnapp.learning.targets import Classes
+from fbnapp.networks.recipes import Recipe
+
+
+@dataclass(frozen=True)
+class Training:
+    """The people that a model was trained on."""
+
+    participants: int
+    provenance: Provenance
+    regions: list[str]
+    sites: list[str]
+    trs: list[float | None]
+    denoising: list[str | None]
+    signatures: Array | None
+    """By which their runs can be known again. Format 1 has none."""
+
+
+@dataclass(frozen=True)
+class FittedModel:
+    """It holds its own recipe, so that no later default changes what it means."""
+
+    name: str
+    sentence: str
+    """What it does, for the methods text."""
+    target: Classes
+    training: Training
+    recipe: Recipe
+    choices: Choices
+    """The recipe's settings that tuning chose, and not the participant level."""
+    baseline: list[Term]
+    """The features of a model whose recipe has none."""
+    nuisance: list[Term]
+    predictor: Predictor
+    spread: Spread
+    numbers_as_written: bool = False
+    """Format 1 took the table's numbers as they stood, so that an age could be in months."""
+
+    def arrays(self) -> dict[str, Array]:
+        """Return all that was learned, by its path among the fields, such as ``model.regression.slopes``."""
+        return _arrays_of(self.predictor, "model") | _arrays_of(self.spread, "spread")
+
+    @property
+    def covariates(self) -> list[str]:
+        """The table's columns that a person must have a value in."""
+        return list(dict.fromkeys(term.variable for term in self.nuisance if term.source == "column"))
+
+
+def _arrays_of(part: object, path: str) -> dict[str, Array]:
+    if is_dataclass(part):
+        return {
+            key: own for name, child in vars(part).items() for key, own in _arrays_of(child, f"{path}.{name}").items()
+        }
+    return {path: np.asarray(part)} if isinstance(part, np.ndarray | np.generic) else {}

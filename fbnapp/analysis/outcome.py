@@ -1,0 +1,129 @@
+"""A finished analysis: its tables, its facts and its fitted models. The summary and the report need nothing else."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias
+
+import pandas as pd
+
+from fbnapp.analysis.fitted import FittedModel
+from fbnapp.analysis.provenance import Provenance
+from fbnapp.arrays import Array
+from fbnapp.config import Evaluation, stage_from
+from fbnapp.learning.targets import Classes
+from fbnapp.regions import Region
+
+Rows: TypeAlias = list[dict[str, Any]]
+
+_ESTIMATE = ("value", "ci_low", "ci_high")
+COLUMNS = {
+    "metrics": ("model", "metric", *_ESTIMATE, "p_value"),
+    "class_metrics": ("model", "class", "metric", *_ESTIMATE),
+    "site_metrics": ("model", "site", "participants", "metric", *_ESTIMATE),
+    "comparisons": ("model", "baseline", "metric", *_ESTIMATE, "p_value"),
+    "predictions": ("participant_id", "model", "repeat", "fold", "label", "predicted"),
+    "permutations": ("model", "permutation"),
+    "edges": ("model", "region_a", "region_b", "feature", "statistic_type", "statistic", "direction", "fold_share"),
+    "tuning": ("model", "setting", "value", "fold_share"),
+    "ablations": ("analysis", "features", "views", "setting_value", "p_threshold", "metric", *_ESTIMATE),
+    "participants": (
+        *("participant_id", "included", "reason", "label", "site", "family", "age", "sex", "mean_fd", "tr"),
+        *("kept_frames", "censored_share", "degrees_of_freedom", "missing_regions", "typicality", "outlier"),
+        *("denoising", "same_scan_as"),
+    ),
+}
+"""Each table's fixed columns. Others, such as scores, follow them."""
+_TEXT = {
+    *("model", "metric", "class", "site", "baseline", "participant_id", "label", "predicted", "region_a", "region_b"),
+    *("feature", "statistic_type", "direction", "setting", "analysis", "features", "views", "reason"),
+    *("family", "sex", "outlier", "denoising", "same_scan_as"),
+}
+_COUNTS = {"repeat", "fold", "permutation", "participants"}
+
+
+def as_frame(name: str, rows: Iterable[Mapping[str, Any]]) -> pd.DataFrame:
+    """Make one of the tables, with the same types whether its cells are values or were read back as text."""
+    frame = pd.DataFrame(list(rows))
+    frame = frame.reindex(columns=list(dict.fromkeys([*COLUMNS[name], *frame.columns])))
+    for column in frame.columns:
+        values = frame[column]
+        if column == "included":
+            frame[column] = values.isin([True, "true"])
+        elif column in _TEXT:
+            frame[column] = values.astype(object).where(values.notna(), float("nan"))
+        else:
+            frame[column] = values.astype(int if column in _COUNTS and values.notna().all() else float)
+    return frame
+
+
+@dataclass
+class Facts:
+    """What an analysis did, beyond its tables."""
+
+    settings: dict[str, Any]
+    inputs: str
+    """A digest of the scans and table values that went in."""
+    provenance: Provenance
+    classes: list[str]
+    """Of two, the positive one is last."""
+    primary: str
+    dataset: str | None
+    """The input's own name."""
+    task: str | None
+    columns: dict[str, str | None]
+    """The participants table's column for the label, site, family, age, sex and motion."""
+    versions: dict[str, str]
+    readings: dict[str, str] = field(default_factory=dict)
+    """How each column in use was read."""
+    scans: list[str] = field(default_factory=list)
+    """The name of each scan that went in. Format 1 did not record them."""
+    features: list[str] = field(default_factory=list)
+    """The methods text's sentences on the features that were used."""
+    models: dict[str, str] = field(default_factory=dict)
+    """Its sentence on each model that ran."""
+    harmonised: dict[str, str] = field(default_factory=dict)
+    """The harmonisation of each model that had one."""
+    adjusted_for: list[str] = field(default_factory=list)
+    dropped_regions: list[str] = field(default_factory=list)
+    """Those that the primary model left out for everyone."""
+    baseline: list[str] = field(default_factory=list)
+    """What the covariates model used."""
+    notes: list[str] = field(default_factory=list)
+    transfer: dict[str, Any] | None = None
+    """For a saved model: where it came from, and how far the new features lie from its own."""
+    verdict: str | None = None
+
+
+@dataclass(repr=False, eq=False)
+class Analysis:
+    """All that an analysis found."""
+
+    facts: Facts
+    tables: dict[str, pd.DataFrame]
+    """Those that it made, by the names of ``COLUMNS``."""
+    regions: list[Region]
+    """In the order of the networks."""
+    networks: dict[str, Array]
+    """Each class's mean Pearson network, and each edge's correlation with head motion."""
+    models: dict[str, FittedModel]
+    """Those that can score other people. ``facts.models`` names all that ran."""
+
+    def table(self, name: str) -> pd.DataFrame:
+        """Return one of the tables, which is empty if the analysis did not make it."""
+        return self.tables[name] if name in self.tables else as_frame(name, [])
+
+    @property
+    def included(self) -> pd.DataFrame:
+        """The rows of ``participants`` of those who were analysed."""
+        people = self.table("participants")
+        return people[people["included"]]
+
+    @property
+    def target(self) -> Classes:
+        """What was predicted."""
+        return Classes(tuple(self.facts.classes))
+
+    @property
+    def evaluation(self) -> Evaluation:
+        """The settings of the models and their validation."""
+        return stage_from(Evaluation, self.facts.settings)

@@ -1,0 +1,141 @@
+"""From a study and options to a finished analysis."""
+
+import hashlib
+import logging
+from collections import defaultdict
+from pathlib import Path
+
+from fbnapp.analysis import transfer
+from fbnapp.analysis.cohort import Cohort, assemble_cohort
+from fbnapp.analysis.copies import copies_text
+from fbnapp.analysis.features import open_store
+from fbnapp.analysis.fitted import FittedModel
+from fbnapp.analysis.options import Options
+from fbnapp.analysis.outcome import Analysis, Facts, Rows, as_frame
+from fbnapp.analysis.overview import overview
+from fbnapp.analysis.provenance import METHOD_VERSION, software_versions
+from fbnapp.analysis.study import Study
+from fbnapp.analysis.validation import Validation
+from fbnapp.analysis.validity import checked_design, completed_design
+from fbnapp.analysis.verdict import verdict
+from fbnapp.config import Selection
+from fbnapp.errors import listing
+from fbnapp.learning.design import Design
+from fbnapp.learning.given import GivenFeatures
+from fbnapp.learning.targets import Classes
+from fbnapp.networks.features import FEATURES
+from fbnapp.networks.recipes import Recipe
+from fbnapp.resources import granted_memory_mb
+
+logger = logging.getLogger(__name__)
+_MEMORY_SHARE_FOR_TUNING = 0.25
+
+
+class Plan:
+    """An analysis that has been checked and not yet run. Making one is quick, and reads no time series.
+
+    With a ``trained`` model, that is applied, and nothing is cross-validated.
+    """
+
+    cohort: Cohort
+    target: Classes
+    design: Design
+    """Only where models are trained."""
+    facts: Facts
+    """What is known beforehand, which tells whether a stored analysis is this one. Running adds the rest."""
+
+    def __init__(self, study: Study, options: Options, trained: FittedModel | None = None) -> None:
+        self.study, self.options, self.trained = study, options, trained
+        for remark in options.idle():
+            logger.warning(remark)
+        if trained:
+            cohort = assemble_cohort(study, options, trained.covariates, need_labels=False)
+            self.cohort = transfer.matched_cohort(cohort, trained, self._model_source)
+            self.target = transfer.matched_classes(self.cohort, trained, options.labels.positive_class)
+        else:
+            self.cohort = assemble_cohort(study, options, options.covariates, need_labels=True)
+            for given in self._given_features:
+                given.check(study.subjects, self.cohort.subjects)
+            self.design, self.target = checked_design(self.cohort, options)
+        self.facts = self._first_facts()
+
+    def run(self) -> Analysis:
+        """Do the work."""
+        cohort, facts, execution = self.cohort, self.facts, self.options.execution
+        roles = ", ".join(f"{role} '{column}'" for role, column in facts.columns.items() if column)
+        positive = f"; the positive one is {facts.classes[1]}" if len(facts.classes) == 2 else ""
+        logger.info("Columns: %s", roles or "none")
+        logger.info("Classes: %s%s", listing(facts.classes), positive)
+
+        tables: dict[str, Rows] = defaultdict(list)
+        models: dict[str, FittedModel] = {}
+        memory_mb = execution.mem_mb or granted_memory_mb()
+        keep_mb = _MEMORY_SHARE_FOR_TUNING * memory_mb if self.options.evaluation.tune else 0
+        with open_store(cohort.sessions, cohort.region_names, execution, keep_mb) as store:
+            signatures = store.signatures()
+            if copies := signatures.copies():
+                logger.warning(copies_text(cohort.subjects, copies))
+            if self.trained:
+                transfer.refuse_training_people(self.trained, self._model_source, cohort, signatures)
+                tables |= transfer.apply_model(self.trained, cohort, store, facts, copies)
+            else:
+                design = completed_design(self.design, cohort, self.target, copies)
+                validation = Validation(cohort, design, store, self.options, facts, signatures.values)
+                tables, models = validation.run()
+            (pearson,) = store.get([Recipe((FEATURES["pearson"],), cohort.provenance.networks, len(cohort.regions))])
+            tables["participants"], networks = overview(cohort, pearson, facts.classes, copies)
+        facts.verdict = None if self.trained else verdict(tables["metrics"], facts.primary, self.target)
+        frames = {name: as_frame(name, rows) for name, rows in tables.items()}
+        return Analysis(facts, frames, cohort.regions, networks, models)
+
+    @property
+    def _given_features(self) -> list[GivenFeatures]:
+        return [] if self.trained else [model.given for model in self.options.models if model.given]
+
+    @property
+    def _model_source(self) -> str:
+        return str(self.options.evaluation.apply_model)
+
+    def _first_facts(self) -> Facts:
+        cohort, options = self.cohort, self.options
+        settings = (
+            vars(Selection()) | vars(options.labels) | vars(options.evaluation) | dict(self.study.source.settings)
+        )
+        settings |= {"random_seed": options.execution.random_seed, "atlases": [cohort.provenance.atlas]}
+        settings["participant_label"] = options.participant_label or settings["participant_label"]
+        del settings["skip_bids_validation"]
+
+        advice = "If it is, name it with --site-column or --family-column."
+        notes = [
+            f"The column '{column}' looks like a scanner or a family, but was not used. {advice}"
+            for column in cohort.roles.unused_groupings(cohort.table)
+        ]
+        if cohort.provenance.method_version < METHOD_VERSION:
+            notes.append(
+                "An earlier fbnapp made the time series. Rerun the participant level to bring them up to date."
+            )
+        return Facts(
+            # Files count by their names, since containers mount them in different places.
+            settings={name: value.name if isinstance(value, Path) else value for name, value in settings.items()},
+            inputs=self._digest(),
+            provenance=cohort.provenance,
+            classes=list(self.target.names),
+            primary=self.trained.name if self.trained else options.primary.name,
+            dataset=self.study.source.name,
+            task=self.study.atlas.task,
+            columns=vars(cohort.roles),
+            versions=software_versions(),
+            readings=cohort.readings(),
+            scans=[session.name for own in cohort.sessions for session in own],
+            notes=notes,
+        )
+
+    def _digest(self) -> str:
+        cohort = self.cohort
+        scans = [(session.fingerprint(), session.runs) for own in cohort.sessions for session in own]
+        models = [self.trained.sentence, self.trained.target] if self.trained else self.options.models
+        digest = hashlib.sha256(repr((scans, cohort.regions, cohort.values_in_use(), self.target, models)).encode())
+        given = [features.of(cohort.subjects, cohort.rows) for features in self._given_features]
+        for values in self.trained.arrays().values() if self.trained else given:
+            digest.update(values.tobytes())
+        return digest.hexdigest()

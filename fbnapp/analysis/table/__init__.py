@@ -1,0 +1,1 @@
+"""The table of people: what its columns hold, and which part each plays."""

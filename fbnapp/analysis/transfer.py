@@ -1,0 +1,178 @@
+"""Apply a fitted model to other people."""
+
+import re
+from dataclasses import replace
+from itertools import compress
+from typing import Any
+
+import numpy as np
+
+from fbnapp.analysis import tabulation, terms
+from fbnapp.analysis.cohort import Cohort
+from fbnapp.analysis.copies import Signatures, joined
+from fbnapp.analysis.features import FeatureStore
+from fbnapp.analysis.fitted import FittedModel, Training
+from fbnapp.analysis.outcome import Facts, Rows
+from fbnapp.analysis.provenance import PER_PARTICIPANT
+from fbnapp.analysis.scans import ARRAYS
+from fbnapp.analysis.table.classes import find_class, order_classes
+from fbnapp.errors import InputError, listing
+from fbnapp.learning.design import Design
+from fbnapp.learning.engine import Data
+from fbnapp.learning.targets import Classes
+from fbnapp.regions import without_outdated_parts
+
+
+def matched_cohort(cohort: Cohort, model: FittedModel, source: str) -> Cohort:
+    """Refuse features that were made in another way. Return the cohort with its regions in the model's order."""
+    differences = _settings_that_differ(cohort, model)
+    names = _names_here(model.training, cohort)
+    if odd := sorted(set(cohort.region_names) ^ set(names)):
+        differences.append(f"the regions {listing(odd, 3)} are in one atlas only")
+    if differences:
+        raise InputError(
+            f"{source}: the model's features were made differently from these: {listing(differences)}. "
+            "Rerun the participant level with the model's atlas and settings."
+        )
+    regions = {region.name: region for region in cohort.regions}
+    return replace(cohort, regions=[regions[name] for name in names])
+
+
+def _settings_that_differ(cohort: Cohort, model: FittedModel) -> list[str]:
+    then, now = model.training.provenance, cohort.provenance
+    if now.atlas == ARRAYS:  # nothing is known of how they were made
+        return []
+    used = model.recipe.settings_in_use().keys() - model.choices.keys()
+    ignored = [name for name in vars(then.networks) if name not in used]
+    same_source = then.from_images == now.from_images and then.atlas != ARRAYS
+    ignored += PER_PARTICIPANT if same_source else vars(then.signals)  # those of tables are upstream's
+    return replace(then, atlas=now.atlas if then.atlas == ARRAYS else then.atlas).differences(now, ignore=ignored)
+
+
+def _names_here(training: Training, cohort: Cohort) -> list[str]:
+    """Return the model's regions under the names that they have in the cohort."""
+    trained, present = training.regions, cohort.region_names
+    if set(trained) == set(present):
+        return trained
+    counted = [str(number) for number in range(1, len(trained) + 1)]
+    sides = ((training.provenance.atlas, trained), (cohort.provenance.atlas, present))
+    if (ARRAYS, counted) in sides and len(present) == len(trained):  # arrays without names go by their order
+        return present
+    if training.provenance.method_version == cohort.provenance.method_version:
+        return trained
+    return _renamed_since_version_1(trained, present)
+
+
+def _renamed_since_version_1(trained: list[str], present: list[str]) -> list[str]:
+    """Version 1 of the methods kept counts from 0, AFNI's prefix, XCP-D's hashes and Schaefer's outdated names."""
+    numbers = [re.fullmatch(r"(?:[A-Za-z]*Mean_)?(\d+)", name) for name in trained]
+    codes = [int(number[1]) for number in numbers if number]
+    if len(codes) == len(trained) == len(present):
+        by_number = sorted(present, key=int) if all(name.isdecimal() for name in present) else present
+        return [by_number[rank] for rank in np.argsort(np.argsort(codes))]
+    return without_outdated_parts([re.sub(r"_hash-\S+$", "", name) for name in trained])
+
+
+def matched_classes(cohort: Cohort, model: FittedModel, positive: str | None) -> Classes:
+    """Return the model's classes under the new dataset's names."""
+    present, column, trained = sorted(set(filter(None, cohort.labels))), str(cohort.roles.label), model.target.names
+    key = cohort.table.categories(column).key
+    own_name = {key(name): name for name in present}
+    if own_name.keys() <= set(map(key, trained)) and not (positive and present):
+        return Classes(tuple(own_name.get(key(name), name) for name in trained))
+    if positive and len(trained) == 2 and not positive.isdecimal() and key(positive) == key(trained[0]):
+        raise InputError(  # a number is only a code, which another study may use the other way round
+            f"--positive-class is {positive}, but the model was trained with {trained[1]} as the positive class, "
+            f"against {trained[0]}. Leave the option out."
+        )
+    if len(trained) == len(present) == 2:
+        return Classes(tuple(order_classes(cohort.table, column, present, positive)))
+    if len(trained) == 2 and len(present) == 1 and positive:
+        chosen = find_class(cohort.table, column, positive, "--positive-class")
+        return Classes((next((name for name in present if name != chosen), f"not {chosen}"), chosen))
+    raise InputError(
+        f"{cohort.table.name}: column '{column}' has {listing(present)}, but the model tells {listing(trained)} "
+        "apart. Choose with --classes and --positive-class."
+    )
+
+
+def refuse_training_people(model: FittedModel, source: str, cohort: Cohort, signatures: Signatures) -> None:
+    """A model knows the answers of those that it was trained on, so its scores of them would mean nothing."""
+    known = [] if model.training.signatures is None else signatures.owners_of(model.training.signatures)
+    if len(known) == len(cohort.subjects):
+        raise InputError(
+            f"{source}: the model was trained on these very scans. Apply it to other people. The analysis that saved "
+            "it has honest scores of these, in predictions.tsv."
+        )
+    if known:
+        rules = " ".join(f"participant_id=sub-{cohort.subjects[person]}" for person in known)
+        raise InputError(
+            f"{source}: the model was trained on the scans of {len(known)} of these people, under these or other IDs. "
+            f"Leave them out with --exclude {rules}"
+        )
+
+
+def apply_model(
+    model: FittedModel, cohort: Cohort, store: FeatureStore, facts: Facts, copies: list[list[int]]
+) -> dict[str, Rows]:
+    """Return the predictions and, as far as there are labels, the metrics. Add to the facts."""
+    data, target = _data(model, cohort, store), Classes(tuple(facts.classes))
+    scores, distances = model.predictor.decide(data)[None], model.spread.distances(data.features)
+    rows = tabulation.prediction_rows(model.name, cohort, target, scores, None)
+    tables = {"predictions": [row | {"distance": far} for row, far in zip(rows, distances, strict=True)]}
+
+    if (labelled := np.flatnonzero([label is not None for label in cohort.labels])).size:
+        labels = target.coded([label or target.names[0] for label in cohort.labels])
+        design = Design.of(labels, cohort.sites, joined(cohort.families, copies), cohort.strata, target)
+        one_fold, sites = np.zeros((1, len(labelled)), np.intp), [cohort.sites[index] for index in labelled]
+        scoring = tabulation.Scoring(design.subset(labelled), one_fold, sites, pooled=True, inflation=1)
+        tables |= scoring.tables(model.name, scores[:, labelled])
+
+    facts.models, facts.features = {model.name: model.sentence}, model.recipe.sentences()
+    facts.adjusted_for = terms.titles(model.nuisance)
+    facts.notes += _differences(model, cohort)
+    facts.transfer = {
+        "participants": model.training.participants,
+        "classes": list(model.target.names),
+        "distance": float(np.median(distances)),
+        "shift": model.spread.shift(data.features),
+        "overlap": "none" if model.training.signatures is not None else _overlap_in_format_1(model, data),
+    }
+    return tables
+
+
+def _overlap_in_format_1(model: FittedModel, data: Data) -> str:
+    """Such a model has no signatures, but its mean features give the whole training set away."""
+    same_people = len(data.features) == model.training.participants and model.spread.has_mean_of(data.features)
+    return "all" if same_people else "unknown"
+
+
+def _data(model: FittedModel, cohort: Cohort, store: FeatureStore) -> Data:
+    known = model.training.sites
+    sites = np.array([known.index(site) if site in known else -1 for site in cohort.sites])
+    nuisance = terms.term_values(cohort, model.nuisance, model.recipe.kept, model.numbers_as_written)
+    terms.check_coding(cohort, model.nuisance, nuisance)
+    if model.recipe.kinds:
+        return Data(store.get([model.recipe])[0], np.nan_to_num(nuisance), sites)
+    return Data(terms.term_values(cohort, model.baseline, as_written=model.numbers_as_written), nuisance, sites)
+
+
+def _differences(model: FittedModel, cohort: Cohort) -> list[str]:
+    """Say where the new data differ from the training data, or may."""
+    notes, training = [], model.training
+    comparisons: dict[str, tuple[set[Any], set[Any]]] = {"TR": (set(training.trs), set(cohort.quality["tr"]))}
+    if training.provenance.method_version == cohort.provenance.method_version:  # each words denoising in its own way
+        denoising = {run.denoising for runs in cohort.runs for run in runs}
+        comparisons["upstream denoising"] = set(training.denoising), denoising
+    else:
+        notes.append("The model and these time series come from different versions of the methods: see the changelog.")
+    for what, (then, now) in comparisons.items():
+        if None in then | now:
+            notes.append(f"The {what} of the {'new' if None in now else 'training'} data is unknown, so it may differ.")
+        elif now - then:
+            notes.append(f"The {what} differs: {listing(sorted(now))} here, and {listing(sorted(then))} in training.")
+    lacking = list(compress(cohort.subjects, np.ravel(cohort.missing[:, model.recipe.kept].any(axis=1))))
+    if lacking and model.recipe.kinds:
+        who = listing(f"sub-{subject}" for subject in lacking)
+        notes.append(f"Regions that the model uses are missing in {who}, which shifts their scores.")
+    return notes

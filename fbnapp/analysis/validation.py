@@ -1,0 +1,142 @@
+"""Cross-validate every model on the same folds, and fit each on everyone."""
+
+from collections import defaultdict
+
+import numpy as np
+
+from fbnapp.analysis import tabulation, terms
+from fbnapp.analysis.ablations import ablation_rows
+from fbnapp.analysis.cohort import Cohort
+from fbnapp.analysis.edges import edge_rows
+from fbnapp.analysis.features import FeatureStore
+from fbnapp.analysis.fitted import FittedModel, Training
+from fbnapp.analysis.options import Options
+from fbnapp.analysis.outcome import Facts, Rows
+from fbnapp.analysis.setups import Setup
+from fbnapp.arrays import Array
+from fbnapp.errors import InputError
+from fbnapp.learning.catalog import MODELS, Model
+from fbnapp.learning.design import Design
+from fbnapp.learning.engine import Fit
+from fbnapp.learning.evaluation import Validated, draw_folds, evaluate
+from fbnapp.learning.shift import Spread
+from fbnapp.learning.targets import Classes
+from fbnapp.progress import progress
+
+
+class Validation:
+    """Gathers the tables and the fitted models, and adds to the facts."""
+
+    def __init__(
+        self, cohort: Cohort, design: Design, store: FeatureStore, options: Options, facts: Facts, signatures: Array
+    ) -> None:
+        self.cohort, self.design, self.store, self.options, self.facts = cohort, design, store, options, facts
+        folds = draw_folds(design, options.scheme, options.execution.random_seed)
+        self.scoring = tabulation.Scoring(design, folds, cohort.sites, options.scheme.pooled)
+        self.training = Training(
+            participants=len(design),
+            provenance=cohort.provenance,
+            regions=cohort.region_names,
+            sites=sorted(set(cohort.sites)),
+            trs=sorted(set(cohort.quality["tr"]), key=str),
+            denoising=sorted({run.denoising for runs in cohort.runs for run in runs}, key=str),
+            signatures=signatures,
+        )
+        self.tables: dict[str, Rows] = defaultdict(list)
+        self.validated: dict[str, Validated] = {}
+        self.fitted: dict[str, FittedModel] = {}
+
+    def run(self) -> tuple[dict[str, Rows], dict[str, FittedModel]]:
+        """Return the tables that have rows, and the models that can score other people."""
+        setups = [self._setup(model) for model in self.options.models]
+        workers = [setup.workers() for setup in setups]  # all must fit in memory before any starts
+        for setup, count in zip(setups, workers, strict=True):
+            self._validate(setup, count)
+        p_values = tabulation.corrected_p_values(self.validated, self.design.target)
+        for row in self.tables["metrics"]:
+            row["p_value"] = p_values.get((row["model"], row["metric"]))
+        self.tables["comparisons"] = tabulation.comparison_rows(self.validated, self.design.target)
+        if self.options.evaluation.ablations:
+            fusion = self._setup(MODELS["fusion"])
+            self.tables["ablations"] = ablation_rows(fusion, self.scoring)
+            self.facts.features += fusion.recipe.sentences()
+        self.facts.features = list(dict.fromkeys(self.facts.features))
+        return {name: rows for name, rows in self.tables.items() if rows} | {"edges": self.tables["edges"]}, self.fitted
+
+    def _setup(self, model: Model) -> Setup:
+        return Setup(model, self.cohort, self.store, self.options)
+
+    def _validate(self, setup: Setup, workers: int) -> None:
+        chosen, design, name = self.options.evaluation, self.design, setup.model.name
+        features = setup.features({})
+        fitter = setup.tuned() if setup.is_tuned else setup.bound(features)
+        if fitter is None:
+            self._note_not_run(setup)
+            return
+        tested = (chosen.permute_all or name == self.facts.primary) and design.can_be_shuffled()
+        permutations = chosen.n_permutations if tested else 0
+        with progress(f"Model {name}", int((self.scoring.folds.max(axis=1) + 1).sum()) + permutations) as tick:
+            self.validated[name] = evaluate(
+                fitter,
+                design,
+                self.options.scheme,
+                permutations=permutations,
+                seed=self.options.execution.random_seed,
+                workers=workers,
+                explain=bool(setup.model.kinds),
+                tick=tick,
+            )
+            fit = fitter.fit(design, np.arange(len(design)))
+        self._tabulate(setup, self.validated[name], fit)
+        self._describe(setup, features)
+        if setup.model.given is None:  # nothing says how to make such features for other people
+            self._keep(setup, fit, setup.features(fit.choices) if fit.choices else features)
+
+    def _tabulate(self, setup: Setup, validated: Validated, fit: Fit) -> None:
+        name, cohort, target, out_of_fold = setup.model.name, self.cohort, self.design.target, validated.out_of_fold
+        tables = self.scoring.tables(name, out_of_fold.scores)
+        tables["predictions"] = tabulation.prediction_rows(name, cohort, target, out_of_fold.scores, validated.folds)
+        tables["permutations"] = tabulation.permutation_rows(name, validated)
+        tables["tuning"] = tabulation.tuning_rows(name, validated)
+        if fit.evidence and setup.model.kinds:
+            columns, regions = setup.recipe.columns(), cohort.region_names
+            tables["edges"] = edge_rows(name, columns, fit.evidence(), out_of_fold.selected, regions, target)
+        for table, rows in tables.items():
+            self.tables[table] += rows
+
+    def _keep(self, setup: Setup, fit: Fit, features: Array) -> None:
+        self.fitted[setup.model.name] = FittedModel(
+            name=setup.model.name,
+            sentence=self.facts.models[setup.model.name],
+            target=Classes(tuple(self.facts.classes)),
+            training=self.training,
+            recipe=setup.recipe.tuned(fit.choices),
+            choices=fit.choices,
+            baseline=setup.baseline,
+            nuisance=setup.nuisance,
+            predictor=fit.predictor,
+            spread=Spread.of(features),
+        )
+
+    def _describe(self, setup: Setup, features: Array) -> None:
+        """Note what a reader must know about how the model was set up."""
+        facts, name = self.facts, setup.model.name
+        facts.models[name] = setup.sentence(self.design.target)
+        facts.features += setup.recipe.sentences()
+        facts.baseline = facts.baseline or terms.titles(setup.baseline)
+        if name == facts.primary:
+            facts.adjusted_for = terms.titles(setup.nuisance)
+            facts.dropped_regions = [self.cohort.region_names[index] for index in setup.recipe.dropped]
+        if setup.harmonisation != "none":
+            facts.harmonised[name] = setup.harmonisation
+        if setup.harmonisation == "center" != self.options.evaluation.harmonize:
+            facts.notes.append(f"For {name}, whose features cannot be rescaled by site, sites were only centred.")
+        if setup.model.uses_brain and (blank := sum(bool(np.isnan(row).all()) for row in features)):
+            facts.notes.append(f"{blank} people have none of the features of {name}, so they get the training mean.")
+
+    def _note_not_run(self, setup: Setup) -> None:
+        name = setup.model.name
+        why = "nobody has any of its features" if setup.model.uses_brain else "no covariate is known and varies"
+        if name == self.facts.primary:
+            raise InputError(f"The model {name} cannot be run: {why}.")
+        self.facts.notes.append(f"The model {name} was not run: {why}.")

@@ -1,0 +1,111 @@
+"""The papers' way to learn: adjust, select features by a t-test, scale, classify."""
+
+from copy import copy
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from fbnapp.arrays import Array, Indices
+from fbnapp.learning.adjustment import Adjustment, Regression, spread
+from fbnapp.learning.classifiers import CLASSIFIERS, Forest, Linear
+from fbnapp.learning.combat import Combat
+from fbnapp.learning.design import Design
+from fbnapp.learning.engine import Choices, Data, Fit, Fitter
+from fbnapp.learning.learners import Context, Learner, Memory, activation_evidence
+from fbnapp.learning.screening import Screen
+from fbnapp.learning.targets import Target
+from fbnapp.networks.features import TuningGrid
+
+P_GRID = (0.001, 0.005, 0.01, 0.05)
+
+
+@dataclass(frozen=True)
+class PipelineModel:
+    """It adjusts the columns ``read``, and classifies by the ``selected`` ones among them."""
+
+    read: Indices
+    adjustment: Adjustment
+    selected: Indices
+    scale: Array
+    classifier: Linear | Forest
+
+    def decide(self, data: Data) -> Array:
+        """Return the scores."""
+        nuisance = data.nuisance[:, : len(self.adjustment.regression.low)]  # a forest uses none
+        adjusted = self.adjustment.apply(Data(data.features[:, self.read], nuisance, data.sites))
+        return self.classifier.decide(adjusted[:, self.selected] / self.scale)
+
+
+@dataclass(frozen=True)
+class SelectionLearner(Learner):
+    """One of ``CLASSIFIERS`` on the features that pass a test. With no ``p_threshold`` every feature is kept."""
+
+    classifier: str = "svm"
+    p_threshold: float | None = None
+    standardise: bool = False
+
+    parts = (PipelineModel, Adjustment, Regression, Combat, Linear, Forest)
+    memory = Memory(shared=1, per_fold=0.7)
+
+    def bind(self, data: Data, context: Context) -> Fitter:
+        if not self.adjustable:
+            data, context = replace(data, nuisance=data.nuisance[:, :0]), replace(context, combat=False)
+        return SelectionFitter(self, data, context)
+
+    def sentence(self, features: str, target: Target, tuned: bool) -> str:
+        if self.p_threshold:
+            features += f", selected by {target.selection_test}" + ("" if tuned else f" (p < {self.p_threshold:g})")
+            features += " and standardised" if self.standardise else ""
+        return f"applied {CLASSIFIERS[self.classifier].description} to {features}"
+
+    @property
+    def adjustable(self) -> bool:
+        return CLASSIFIERS[self.classifier].adjustable
+
+    def grids(self) -> list[TuningGrid]:
+        return [TuningGrid.around("p_threshold", self.p_threshold, P_GRID)] if self.p_threshold else []
+
+    def with_options(self, classifier: str | None, p_threshold: float | None) -> Learner:
+        if self.p_threshold is None:
+            return self
+        return replace(self, classifier=classifier or self.classifier, p_threshold=p_threshold or self.p_threshold)
+
+
+class SelectionFitter(Fitter):
+    """Fits :class:`PipelineModel`."""
+
+    def __init__(self, learner: SelectionLearner, data: Data, context: Context) -> None:
+        self.learner, self.data, self.context = learner, data, context
+        self.screen = Screen(data)
+
+    def under(self, choices: Choices) -> Fitter:
+        """Return the same at another threshold. The two share their test statistics."""
+        other = copy(self)
+        other.learner = replace(self.learner, p_threshold=choices.get("p_threshold", self.learner.p_threshold))
+        return other
+
+    def fit(self, design: Design, train: Indices) -> Fit:
+        p_threshold, combat = self.learner.p_threshold, self.context.combat
+        labels, read, evidence = design.labels[train], np.arange(self.data.features.shape[1]), None
+        if p_threshold and not combat:  # other adjustments go column by column, so selection can come first
+            separation = self.screen.separation(design.labels, train)
+            read = separation.select(p_threshold)
+            evidence = partial(separation.evidence, read)
+
+        training = Data(self.data.features.take(read, axis=1)[train], self.data.nuisance[train], self.data.sites[train])
+        adjustment, features = Adjustment.fit(training, combat)
+        selected = np.arange(len(read))
+        if p_threshold and combat:
+            separation = Screen(Data.of(features)).separation(labels, np.arange(len(train)))
+            selected = separation.select(p_threshold)
+            evidence, features = partial(separation.evidence, selected), features[:, selected]
+
+        scale = np.ones(len(selected))
+        if self.learner.standardise:
+            scale = spread(features, adjustment.fill[selected])
+            features /= scale
+        classifier = CLASSIFIERS[self.learner.classifier].train(features, labels, self.context.seed)
+        if evidence is None:
+            evidence = partial(activation_evidence, features, classifier.decide(features), self.context)
+        return Fit.on(self.data, PipelineModel(read, adjustment, selected, scale, classifier), evidence)
