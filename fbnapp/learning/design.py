@@ -74,7 +74,7 @@ class Design:
         count = self.groups.max() + 1
         return np.bincount(np.unique(self.families * count + self.groups) % count)
 
-    def shuffled(self, rng: np.random.Generator) -> Self:
+    def shuffled(self, rng: "np.random.Generator") -> Self:
         """Permute the labels within strata. Families trade labels whole, with families of the same make-up.
 
         Everyone is lined up twice, and each person takes the label of whoever has their place in the
@@ -115,7 +115,7 @@ class Scheme:
         """Whether folds are too small for an AUC of their own."""
         return self.kind == "loo"
 
-    def draw(self, design: Design, rng: np.random.Generator) -> Indices:
+    def draw(self, design: Design, rng: "np.random.Generator") -> Indices:
         """Return each person's fold as (repeats, people). Relatives share a fold."""
         if self.kind == "loo":
             return design.families[None]
