@@ -95,7 +95,9 @@ class Labels:
     positive_class: str | None = option(None, "the patients' value", metavar="CLASS", common=True)
     site_column: str | None = option(None, "column of sites or scanners; 'none' for one site", metavar="COLUMN")
     family_column: str | None = option(None, "column that relatives share; 'none' for no relatives", metavar="COLUMN")
-    baseline_columns: tuple[str, ...] = option((), "more columns for the covariates model", metavar="COLUMN")
+    baseline_columns: tuple[str, ...] = option(
+        (), "more confounds, for the adjusted AUC and the covariates model", metavar="COLUMN"
+    )
     exclude: tuple[str, ...] = option(
         (), "leave out people with this value", parse=column_and_value, metavar="COLUMN=VALUE"
     )
@@ -124,7 +126,11 @@ class Evaluation:
     covariates: tuple[str, ...] = option(
         (), "columns to regress out besides censoring and missing regions; 'none' removes those", metavar="COLUMN"
     )
-    harmonize: str = option("none", "remove site effects inside each training fold", choices=HARMONISATIONS)
+    harmonize: str | None = option(
+        None,
+        "remove site effects inside each training fold; by default the primary model is centred",
+        choices=HARMONISATIONS,
+    )
     ablations: bool = option(False, "add the fusion paper's exploratory analyses")
     apply_model: Path | None = option(None, "predict with a saved model instead of cross-validating", parse=Path)
     analysis_name: str = option("main", "folder under OUTPUT_DIR/group", parse=folder_name, metavar="NAME")

@@ -1,5 +1,6 @@
 import pytest
 
+from benchmarks import adjusted
 from benchmarks.cohorts import load_cohort, write_as_xcpd
 from tests.support import fbnapp, read_tsv
 
@@ -15,3 +16,11 @@ def test_the_papers_models_give_the_reference_figures_on_nyu(real_data, tmp_path
     primary = metrics.loc[("multiview", "auc"), :]
     assert primary["p_value"] < 0.01
     assert primary["ci_high"] - primary["ci_low"] < 0.25
+
+
+def test_labels_that_follow_age_rarely_go_beyond_the_confounds(real_data):
+    means = adjusted.scenario("Age (NYU)", draws=40)
+    assert means["auc"] > 0.6
+    assert means["adjusted"] == pytest.approx(0.5, abs=0.03)
+    assert means["beyond-confounds"] <= 0.125
+    assert means["covers"] >= 0.85

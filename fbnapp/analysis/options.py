@@ -15,7 +15,7 @@ from fbnapp.networks.settings import Networks
 OF_LOADING = ("session_label", "task_id", "space", "bids_filter_file", "atlases", "participants_file", "id_column")
 """These choose the scans and the table, so they have done their work once there is a study."""
 _OF_FILES = ("analysis_name", "overwrite", "no_reports", "reports_only", "config_file", "work_dir", "use_plugin")
-_OF_TRAINING = [name for name in vars(Evaluation()) if name not in ("apply_model", "analysis_name")]
+_OF_TRAINING = [name for name in vars(Evaluation()) if name not in ("apply_model", "analysis_name", "n_permutations")]
 
 
 def belongs_to_analysis(name: str) -> bool:
@@ -92,11 +92,7 @@ class Options:
 
     def _idle_rules(self) -> Iterator[Rule]:
         chosen = self.evaluation
-        yield (
-            bool(chosen.apply_model),
-            [*_OF_TRAINING, "baseline_columns", "random_seed"],
-            "--apply-model trains nothing",
-        )
+        yield bool(chosen.apply_model), _OF_TRAINING, "--apply-model trains nothing"
 
         without_t_test = "none of the models selects features by a t-test"
         yield not any(model.learner.grids() for model in self.models), ["tune"], without_t_test
@@ -104,8 +100,6 @@ class Options:
         yield not any(model.learner.grids() for model in fitted), ["classifier", "p_threshold"], without_t_test
         adjusted = any(model.uses_brain and self.learner_of(model).adjustable for model in fitted)
         yield not adjusted, ["covariates", "harmonize"], "forests and the covariates model are never adjusted"
-        only_brain = all(model.uses_brain for model in self.models)
-        yield only_brain, ["baseline_columns"], "the covariates model is not among --models"
 
         yield chosen.cv != "kfold", ["cv_folds", "cv_repeats"], f"--cv is {chosen.cv}"
         yield not chosen.n_permutations, ["permute_all"], "--n-permutations is 0"

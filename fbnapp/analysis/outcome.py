@@ -21,6 +21,7 @@ COLUMNS = {
     "class_metrics": ("model", "class", "metric", *_ESTIMATE),
     "site_metrics": ("model", "site", "participants", "metric", *_ESTIMATE),
     "comparisons": ("model", "baseline", "metric", *_ESTIMATE, "p_value"),
+    "correlates": ("variable", "class", "correlation", "ci_low", "ci_high"),
     "predictions": ("participant_id", "model", "repeat", "fold", "label", "predicted"),
     "permutations": ("model", "permutation"),
     "edges": ("model", "region_a", "region_b", "feature", "statistic_type", "statistic", "direction", "fold_share"),
@@ -36,7 +37,7 @@ COLUMNS = {
 _TEXT = {
     *("model", "metric", "class", "site", "baseline", "participant_id", "label", "predicted", "region_a", "region_b"),
     *("feature", "statistic_type", "direction", "setting", "analysis", "features", "views", "reason"),
-    *("family", "sex", "outlier", "denoising", "same_scan_as"),
+    *("family", "sex", "outlier", "denoising", "same_scan_as", "variable"),
 }
 _COUNTS = {"repeat", "fold", "permutation", "participants"}
 
@@ -92,6 +93,14 @@ class Facts:
     transfer: dict[str, Any] | None = None
     """For a saved model: where it came from, and how far the new features lie from its own."""
     verdict: str | None = None
+    confounds: list[dict[str, Any]] = field(default_factory=list)
+    """Each one's ``variable``, the people it is ``known`` for, the classes' ``difference``, and its ``cost``."""
+    comparable: float | None = None
+    """How many people are alike enough in the confounds to be compared. Format 1 examined no confounds."""
+    never_compared: list[list[str]] = field(default_factory=list)
+    """The pairs of classes that have no people alike in site and scanning."""
+    unadjusted: dict[str, float] | None = None
+    """The primary model's AUC with only sites regressed out, where that shows an effect and its own does not."""
 
 
 @dataclass(repr=False, eq=False)

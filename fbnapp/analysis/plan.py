@@ -17,7 +17,6 @@ from fbnapp.analysis.provenance import METHOD_VERSION, software_versions
 from fbnapp.analysis.study import Study
 from fbnapp.analysis.validation import Validation
 from fbnapp.analysis.validity import checked_design, completed_design
-from fbnapp.analysis.verdict import verdict
 from fbnapp.config import Selection
 from fbnapp.errors import listing
 from fbnapp.learning.design import Design
@@ -77,14 +76,13 @@ class Plan:
                 logger.warning(copies_text(cohort.subjects, copies))
             if self.trained:
                 transfer.refuse_training_people(self.trained, self._model_source, cohort, signatures)
-                tables |= transfer.apply_model(self.trained, cohort, store, facts, copies)
+                tables |= transfer.apply_model(self.trained, cohort, store, self.options, facts, copies)
             else:
                 design = completed_design(self.design, cohort, self.target, copies)
                 validation = Validation(cohort, design, store, self.options, facts, signatures.values)
                 tables, models = validation.run()
             (pearson,) = store.get([Recipe((FEATURES["pearson"],), cohort.provenance.networks, len(cohort.regions))])
             tables["participants"], networks = overview(cohort, pearson, facts.classes, copies)
-        facts.verdict = None if self.trained else verdict(tables["metrics"], facts.primary, self.target)
         frames = {name: as_frame(name, rows) for name, rows in tables.items()}
         return Analysis(facts, frames, cohort.regions, networks, models)
 

@@ -24,7 +24,7 @@ from fbnapp.signals.gaps import COMMON, regions_to_drop
 
 _PROGRAM_MB, _FOLD_MB = 400, 50
 """What the program, and the work on one fold, need whatever the study's size."""
-_SHARED_KERNELS, _KERNELS_PER_FOLD = 4, 2
+_KERNELS_PER_FOLD = 2
 _COMBAT_COPIES = 8
 _LARGEST_GRID = 11
 """Tuning holds the features of every value of one setting at once."""
@@ -38,6 +38,10 @@ class Setup:
     cohort: Cohort
     store: FeatureStore
     options: Options
+    compares_folds: bool = False
+    """Whether the AUC will set the scores of one fold against those of another."""
+    only_strata: bool = False
+    """Whether to regress out nothing but sites and ways of denoising."""
 
     @cached_property
     def learner(self) -> Learner:
@@ -65,7 +69,13 @@ class Setup:
     @property
     def harmonisation(self) -> str:
         """What is really done about sites: ``none``, ``center`` or ``combat``."""
-        return harmonisation_of(self.model, self.learner, self.options.evaluation.harmonize)
+        asked = self.options.evaluation.harmonize
+        if asked is None:
+            # Leaving a patient out makes their site look like one of controls, which lowers their score alone.
+            # That biases an AUC that compares folds. The other models stay as published where it does not.
+            needed = self.model is self.options.primary or self.compares_folds
+            asked = "center" if needed and len(set(self.cohort.strata)) > 1 else "none"
+        return harmonisation_of(self.model, self.learner, asked)
 
     @cached_property
     def nuisance(self) -> list[terms.Term]:
@@ -76,10 +86,11 @@ class Setup:
         if self.guards_gaps:
             chosen += terms.gap_terms(coverage.gap_covariates_needed(self.cohort.missing[:, self.recipe.kept]))
         if self.harmonisation == "center":
-            chosen += terms.stratum_terms(self.cohort, "site")
+            for own in (terms.stratum_terms(self.cohort, variable) for variable in ("site", "denoising")):
+                chosen += own if len(own) > 1 else []
         for name in self.options.covariates:
             chosen += terms.column_terms(self.cohort, name, "--covariates")
-        chosen = list(dict.fromkeys(chosen))
+        chosen = [term for term in dict.fromkeys(chosen) if term.source == "stratum" or not self.only_strata]
         in_use = terms.term_values(self.cohort, chosen, self.recipe.kept).any(axis=0)
         return [chosen[place] for place in np.flatnonzero(in_use)]
 
@@ -131,7 +142,8 @@ class Setup:
         kernel_mb = people**2 * np.float64().nbytes / 2**20
 
         shared_copies = self.learner.memory.shared + _LARGEST_GRID * self.is_tuned
-        shared_mb = _PROGRAM_MB + self.store.keep_mb + shared_copies * features_mb + _SHARED_KERNELS * kernel_mb
+        shared_mb = _PROGRAM_MB + self.store.keep_mb + shared_copies * features_mb
+        shared_mb += self.learner.memory.kernels * kernel_mb
         fold_copies = self.learner.memory.per_fold + _COMBAT_COPIES * (self.harmonisation == "combat")
         fold_mb = _FOLD_MB + fold_copies * features_mb + _KERNELS_PER_FOLD * kernel_mb
 

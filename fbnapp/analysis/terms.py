@@ -47,6 +47,11 @@ def gap_terms(numbers: Iterable[int]) -> list[Term]:
     return [Term("gaps", "missing_regions", number) for number in numbers]
 
 
+def of_gaps(terms: Iterable[Term]) -> list[Term]:
+    """Return those that describe missing regions."""
+    return [term for term in terms if term.source == "gaps"]
+
+
 def stratum_terms(cohort: Cohort, variable: str) -> list[Term]:
     """Return a term for each ``site``, or for each way of ``denoising``."""
     return [Term("stratum", variable, level) for level in sorted(set(_stratum_levels(cohort, variable)))]
@@ -60,16 +65,19 @@ def column_terms(cohort: Cohort, name: str, option: str) -> list[Term]:
     return [Term("column", name, level) for level in _levels(cohort, column)]
 
 
+def role_terms(cohort: Cohort, role: str) -> list[Term]:
+    """Return the terms of ``age`` or ``sex``, if the table has it."""
+    column = getattr(cohort.roles, role)
+    return [Term("role", role, level) for level in _levels(cohort, column)] if column else []
+
+
 def baseline_terms(cohort: Cohort, extra: Iterable[str]) -> list[Term]:
     """Return the covariates model's features: all that is known, and differs between people."""
     terms = stratum_terms(cohort, "site") + stratum_terms(cohort, "denoising")
-    roles = {"age": cohort.roles.age, "sex": cohort.roles.sex}
-    terms += [
-        Term("role", role, level) for role, column in roles.items() if column for level in _levels(cohort, column)
-    ]
+    terms += role_terms(cohort, "age") + role_terms(cohort, "sex")
     terms += [Term("quality", name) for name in QUALITY_TITLES]
     for name in extra:
-        if cohort.table.column(name, "--baseline-columns") not in roles.values():
+        if cohort.table.column(name, "--baseline-columns") not in (cohort.roles.age, cohort.roles.sex):
             terms += column_terms(cohort, name, "--baseline-columns")
     terms = list(dict.fromkeys(terms))
     columns = term_values(cohort, terms).T

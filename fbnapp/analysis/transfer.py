@@ -9,16 +9,21 @@ import numpy as np
 
 from fbnapp.analysis import tabulation, terms
 from fbnapp.analysis.cohort import Cohort
+from fbnapp.analysis.confounds import confounds_of
 from fbnapp.analysis.copies import Signatures, joined
 from fbnapp.analysis.features import FeatureStore
 from fbnapp.analysis.fitted import FittedModel, Training
+from fbnapp.analysis.options import Options
 from fbnapp.analysis.outcome import Facts, Rows
 from fbnapp.analysis.provenance import PER_PARTICIPANT
 from fbnapp.analysis.scans import ARRAYS
 from fbnapp.analysis.table.classes import find_class, order_classes
+from fbnapp.analysis.verdict import ConfoundCheck
+from fbnapp.arrays import Array
 from fbnapp.errors import InputError, listing
 from fbnapp.learning.design import Design
 from fbnapp.learning.engine import Data
+from fbnapp.learning.evaluation import evaluate_fixed
 from fbnapp.learning.targets import Classes
 from fbnapp.regions import without_outdated_parts
 
@@ -113,11 +118,12 @@ def refuse_training_people(model: FittedModel, source: str, cohort: Cohort, sign
 
 
 def apply_model(
-    model: FittedModel, cohort: Cohort, store: FeatureStore, facts: Facts, copies: list[list[int]]
+    model: FittedModel, cohort: Cohort, store: FeatureStore, options: Options, facts: Facts, copies: list[list[int]]
 ) -> dict[str, Rows]:
     """Return the predictions and, as far as there are labels, the metrics. Add to the facts."""
     data, target = _data(model, cohort, store), Classes(tuple(facts.classes))
     scores, distances = model.predictor.decide(data)[None], model.spread.distances(data.features)
+    overlap = "none" if model.training.signatures is not None else _overlap_in_format_1(model, data)
     rows = tabulation.prediction_rows(model.name, cohort, target, scores, None)
     tables = {"predictions": [row | {"distance": far} for row, far in zip(rows, distances, strict=True)]}
 
@@ -127,6 +133,13 @@ def apply_model(
         one_fold, sites = np.zeros((1, len(labelled)), np.intp), [cohort.sites[index] for index in labelled]
         scoring = tabulation.Scoring(design.subset(labelled), one_fold, sites, pooled=True, inflation=1)
         tables |= scoring.tables(model.name, scores[:, labelled])
+        if len(np.unique(scoring.design.labels)) > 1 and overlap != "all":
+            gaps = terms.term_values(cohort, terms.of_gaps(model.nuisance), model.recipe.kept)
+            columns = [*model.covariates, *options.labels.baseline_columns]
+            confounds = [own.among(labelled) for own in confounds_of(cohort, columns, gaps)]
+            check = ConfoundCheck(confounds, scoring, options.execution.random_seed)
+            tables |= _tested(model, scores[:, labelled], check, options.evaluation.n_permutations, tables["metrics"])
+            tables["correlates"] = check.conclude(scores[:, labelled], tables["metrics"], facts)
 
     facts.models, facts.features = {model.name: model.sentence}, model.recipe.sentences()
     facts.adjusted_for = terms.titles(model.nuisance)
@@ -136,9 +149,21 @@ def apply_model(
         "classes": list(model.target.names),
         "distance": float(np.median(distances)),
         "shift": model.spread.shift(data.features),
-        "overlap": "none" if model.training.signatures is not None else _overlap_in_format_1(model, data),
+        "overlap": overlap,
     }
-    return tables
+    return {name: rows for name, rows in tables.items() if rows}
+
+
+def _tested(
+    model: FittedModel, scores: Array, check: ConfoundCheck, permutations: int, metrics: Rows
+) -> dict[str, Rows]:
+    """Return the metrics with their p-values, and the null. The model saw none of these labels, so is not refitted."""
+    design = check.scoring.design
+    validated = evaluate_fixed(scores, design, permutations, check.seed)
+    p_values = tabulation.corrected_p_values({model.name: validated}, design.target)
+    metrics = [row | {"p_value": p_values.get((model.name, row["metric"]))} for row in metrics]
+    metrics += [check.metric_row(model.name, scores, permutations)] if model.recipe.kinds else []
+    return {"metrics": metrics, "permutations": tabulation.permutation_rows(model.name, validated)}
 
 
 def _overlap_in_format_1(model: FittedModel, data: Data) -> str:

@@ -1,23 +1,26 @@
 """Cross-validate every model on the same folds, and fit each on everyone."""
 
 from collections import defaultdict
+from dataclasses import replace
 
 import numpy as np
 
 from fbnapp.analysis import tabulation, terms
 from fbnapp.analysis.ablations import ablation_rows
 from fbnapp.analysis.cohort import Cohort
+from fbnapp.analysis.confounds import confounds_of
 from fbnapp.analysis.edges import edge_rows
 from fbnapp.analysis.features import FeatureStore
 from fbnapp.analysis.fitted import FittedModel, Training
 from fbnapp.analysis.options import Options
 from fbnapp.analysis.outcome import Facts, Rows
 from fbnapp.analysis.setups import Setup
+from fbnapp.analysis.verdict import SIGNIFICANCE, ConfoundCheck
 from fbnapp.arrays import Array
 from fbnapp.errors import InputError
 from fbnapp.learning.catalog import MODELS, Model
 from fbnapp.learning.design import Design
-from fbnapp.learning.engine import Fit
+from fbnapp.learning.engine import Fit, Fitter
 from fbnapp.learning.evaluation import Validated, draw_folds, evaluate
 from fbnapp.learning.shift import Spread
 from fbnapp.learning.targets import Classes
@@ -42,6 +45,10 @@ class Validation:
             denoising=sorted({run.denoising for runs in cohort.runs for run in runs}, key=str),
             signatures=signatures,
         )
+        primary = self._setup(options.primary)
+        gaps = terms.term_values(cohort, terms.of_gaps(primary.nuisance), primary.recipe.kept)
+        confounds = confounds_of(cohort, [*options.covariates, *options.labels.baseline_columns], gaps)
+        self.check = ConfoundCheck(confounds, self.scoring, options.execution.random_seed)
         self.tables: dict[str, Rows] = defaultdict(list)
         self.validated: dict[str, Validated] = {}
         self.fitted: dict[str, FittedModel] = {}
@@ -54,7 +61,10 @@ class Validation:
             self._validate(setup, count)
         p_values = tabulation.corrected_p_values(self.validated, self.design.target)
         for row in self.tables["metrics"]:
-            row["p_value"] = p_values.get((row["model"], row["metric"]))
+            row.setdefault("p_value", p_values.get((row["model"], row["metric"])))
+        scores = self.validated[self.facts.primary].out_of_fold.scores
+        self.tables["correlates"] = self.check.conclude(scores, self.tables["metrics"], self.facts)
+        self._look_behind_the_adjustment()
         self.tables["comparisons"] = tabulation.comparison_rows(self.validated, self.design.target)
         if self.options.evaluation.ablations:
             fusion = self._setup(MODELS["fusion"])
@@ -64,7 +74,9 @@ class Validation:
         return {name: rows for name, rows in self.tables.items() if rows} | {"edges": self.tables["edges"]}, self.fitted
 
     def _setup(self, model: Model) -> Setup:
-        return Setup(model, self.cohort, self.store, self.options)
+        scoring = self.scoring
+        compares_folds = scoring.pooled or self.design.target.needs_pooling(self.design, scoring.folds)
+        return Setup(model, self.cohort, self.store, self.options, compares_folds)
 
     def _validate(self, setup: Setup, workers: int) -> None:
         chosen, design, name = self.options.evaluation, self.design, setup.model.name
@@ -88,9 +100,37 @@ class Validation:
             )
             fit = fitter.fit(design, np.arange(len(design)))
         self._tabulate(setup, self.validated[name], fit)
+        if setup.model.uses_brain:
+            self._adjust(name, fitter)
         self._describe(setup, features)
         if setup.model.given is None:  # nothing says how to make such features for other people
             self._keep(setup, fit, setup.features(fit.choices) if fit.choices else features)
+
+    def _adjust(self, name: str, fitter: Fitter) -> None:
+        """Add the adjusted AUC, and test it for the primary model."""
+        scores, chosen = self.validated[name].out_of_fold.scores, self.options.evaluation
+        if name == self.facts.primary:
+            row = self.check.metric_row(name, scores, chosen.n_permutations, fitter, chosen.cv == "leave-site-out")
+        else:
+            row = self.check.metric_row(name, scores)
+        self.tables["metrics"].append(row)
+
+    def _look_behind_the_adjustment(self) -> None:
+        """Where the classes differ much in a covariate, regressing it out can take a real effect with it."""
+        setup, target = self._setup(self.options.primary), self.design.target
+        own = self.validated[self.facts.primary]
+        found = own.p_value(target.within_metric) < SIGNIFICANCE or self._beats_chance(own)
+        if found or all(term.source == "stratum" for term in setup.nuisance):
+            return
+        plain = replace(setup, only_strata=True)
+        if fitter := plain.bound(plain.features({})):
+            validated = evaluate(fitter, self.design, self.options.scheme, seed=self.options.execution.random_seed)
+            if self._beats_chance(validated):
+                self.facts.unadjusted = self.scoring.estimate(validated.metrics[target.within_metric])
+
+    def _beats_chance(self, validated: Validated) -> bool:
+        metric = self.design.target.within_metric
+        return validated.interval(metric)[0] > self.design.target.chance(metric)
 
     def _tabulate(self, setup: Setup, validated: Validated, fit: Fit) -> None:
         name, cohort, target, out_of_fold = setup.model.name, self.cohort, self.design.target, validated.out_of_fold
@@ -129,7 +169,7 @@ class Validation:
             facts.dropped_regions = [self.cohort.region_names[index] for index in setup.recipe.dropped]
         if setup.harmonisation != "none":
             facts.harmonised[name] = setup.harmonisation
-        if setup.harmonisation == "center" != self.options.evaluation.harmonize:
+        if setup.harmonisation == "center" and self.options.evaluation.harmonize == "combat":
             facts.notes.append(f"For {name}, whose features cannot be rescaled by site, sites were only centred.")
         if setup.model.uses_brain and (blank := sum(bool(np.isnan(row).all()) for row in features)):
             facts.notes.append(f"{blank} people have none of the features of {name}, so they get the training mean.")

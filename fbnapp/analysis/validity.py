@@ -38,7 +38,7 @@ def checked_design(cohort: Members, options: Options) -> tuple[Design, Classes]:
     ):
         if column in [table.column(name, option) for name in names]:
             raise UsageError(f"{option} names '{column}', which is the label.")
-    if chosen.harmonize != "none" and not design.sites.any():
+    if chosen.harmonize not in (None, "none") and not design.sites.any():
         raise InputError(f"{table.name}: --harmonize needs two or more sites. Name their column with --site-column.")
     if chosen.cv == "leave-site-out":
         _check_sites(cohort, design, classes)

@@ -43,10 +43,14 @@ def completed_facts(facts: Facts, files: list[str]) -> Facts:
         described = describe_features(model, facts.baseline or ["covariates"])
         tuned = chosen.tune and not chosen.p_threshold
         sentences[model.name] = _applied(model) if facts.transfer else learner.sentence(described, target, tuned)
-        if not facts.transfer and (method := harmonisation_of(model, learner, chosen.harmonize)) != "none":
+        if not facts.transfer and (method := harmonisation_of(model, learner, chosen.harmonize or "none")) != "none":
             harmonised[model.name] = method
         features += [sentence for kind in model.kinds for sentence in kind.sentences(facts.provenance.networks)]
-    return replace(facts, models=sentences, harmonised=harmonised, features=list(dict.fromkeys(features)))
+    # "none" was the default, so that a rerun with no option is still the same analysis.
+    settings = facts.settings | ({"harmonize": None} if chosen.harmonize == "none" else {})
+    return replace(
+        facts, settings=settings, models=sentences, harmonised=harmonised, features=list(dict.fromkeys(features))
+    )
 
 
 def completed_description(described: dict[str, Any], networks: Networks) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from fbnapp.learning.combat import Combat
 from fbnapp.learning.engine import Data
 
 HARMONISATIONS = ("none", "center", "combat")
-_SLOPE_PENALTY = 1e-4
+SLOPE_PENALTY = 1e-4
 
 
 def with_intercept(nuisance: Array) -> Array:
@@ -23,7 +23,7 @@ def slope_penalty(covariates: int) -> Array:
 
     Under it the sites' offsets sum to zero, so a site that training never saw gets their average.
     """
-    return np.diag(np.r_[0, np.full(covariates, _SLOPE_PENALTY)])
+    return np.diag(np.r_[0, np.full(covariates, SLOPE_PENALTY)])
 
 
 @dataclass(frozen=True)

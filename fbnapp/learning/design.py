@@ -89,6 +89,12 @@ class Design:
         labels[as_they_are] = self.labels[at_random]
         return replace(self, labels=labels)
 
+    def families_by_size(self) -> list[Indices]:
+        """Return the people's rows as (families, members), once for each size. Members are in the order of strata."""
+        order = np.lexsort((self.strata, self.families))
+        sizes = np.bincount(self.families)[self.families[order]]
+        return [order[sizes == size].reshape(-1, size) for size in np.unique(sizes)]
+
     def can_be_shuffled(self) -> bool:
         """Whether any permutation changes a label."""
         cells = self.make_ups[self.families] * (self.strata.max() + 1) + self.strata

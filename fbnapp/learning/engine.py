@@ -96,6 +96,10 @@ class Fitter(ABC):
         """Return out-of-fold scores that are good for AUC. Unless they are pooled, each fold's may be shifted."""
         return cross_validate(self, design, folds).scores
 
+    def score_matrix(self, basis: Array, design: Design) -> Array | None:
+        """Return the matrix, if any, that turns labels into left-out scores with the basis regressed out."""
+        return None
+
 
 class OutOfFold(NamedTuple):
     """What cross-validation gives. The lists have an entry for each fold."""

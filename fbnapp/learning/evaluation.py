@@ -64,3 +64,15 @@ def evaluate(
     return Validated(
         design, folds, out_of_fold, design.target.metrics(out_of_fold.scores, design, folds, scheme.pooled), null
     )
+
+
+def evaluate_fixed(scores: Array, design: Design, permutations: int, seed: int) -> Validated:
+    """Test the (1, people, scores) of a model that was trained on other people."""
+    one_fold, target, null = np.zeros((1, len(design)), np.intp), design.target, None
+    if permutations and design.can_be_shuffled():
+        rng = np.random.default_rng([seed, 1])
+        designs = (design.shuffled(rng) for _ in range(permutations))
+        null = np.array(
+            [[target.statistic(scores, d, one_fold, True, within) for within in (False, True)] for d in designs]
+        )
+    return Validated(design, one_fold, OutOfFold(scores, [], []), target.metrics(scores, design, one_fold, True), null)

@@ -19,6 +19,8 @@ class Memory(NamedTuple):
     shared: float
     """What is held for all folds."""
     per_fold: float
+    kernels: int = 4
+    """Besides, so many matrices of people by people in double precision are held for all folds."""
 
 
 def _every_column(pattern: Array) -> tuple[Indices, Array]:

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 METRICS = ("accuracy", "sensitivity", "specificity", "balanced_accuracy", "ppv", "npv", "auc", "auc_within_site")
 AUCS = METRICS[-2:]
+BALANCED_WITHIN = "balanced_accuracy_within_site"
 
 
 class Estimate(NamedTuple):
@@ -39,7 +40,25 @@ def all_metrics(scores: Array, design: "Design", folds: Indices, pooled: bool) -
     if len(by_class) > 1:
         metrics["accuracy"] = _share(predicted_labels(scores) == design.labels, np.ones(len(design), bool))
         metrics["balanced_accuracy"] = Estimate.mean([own["sensitivity"] for own in by_class])
+    if design.strata.any():
+        metrics[BALANCED_WITHIN] = _balanced_within_strata(predicted_labels(scores) == design.labels, design)
     return metrics
+
+
+def _balanced_within_strata(right: Mask, design: "Design") -> Estimate:
+    """Give the classes equal weight in each stratum, so that a guess from the stratum alone is at chance.
+
+    A stratum counts by the harmonic mean of its classes' sizes, which is zero if it lacks one.
+    """
+    labels = np.unique(design.labels, return_inverse=True)[1]
+    counts = np.zeros((design.strata.max() + 1, labels.max() + 1))
+    np.add.at(counts, (design.strata, labels), 1)
+    size = counts.all(axis=1) / (1 / np.maximum(counts, 1)).sum(axis=1)
+    weights = size[design.strata] / counts[design.strata, labels]
+    if not labels.any() or not weights.any():
+        return Estimate(np.nan, np.zeros(len(labels)))
+    weights, hits = weights / weights.sum(), right.mean(axis=0)
+    return Estimate(float(weights @ hits), weights * (hits - weights @ hits))
 
 
 def class_metrics(scores: Array, design: "Design", folds: Indices, pooled: bool) -> list[dict[str, Estimate]]:
@@ -106,7 +125,7 @@ def _auc(scores: Array, positive: Mask, folds: Indices, pooled: bool, strata: In
     pooled = pooled or _too_few_pairs(positive, folds, strata)
     group = repeat if pooled else repeat * (folds.max() + 1) + folds.ravel()
     cell = group if strata is None else group * (strata.max() + 1) + np.tile(strata, repeats)
-    wins, pairs = _pairs_won(scores.ravel(), np.tile(positive, repeats), cell)
+    wins, pairs = pairs_won(scores.ravel(), np.tile(positive, repeats), cell)
     group_wins, group_pairs = np.bincount(group, wins), np.bincount(group, pairs)
     usable = group_pairs > 0
     if not usable.any():
@@ -117,8 +136,11 @@ def _auc(scores: Array, positive: Mask, folds: Indices, pooled: bool, strata: In
     return Estimate(value, influence.reshape(repeats, people).sum(axis=0))
 
 
-def _pairs_won(scores: Array, positive: Mask, strata: Indices) -> tuple[Array, Array]:
-    """Count each person's pairs with the other class in their stratum, and those in the right order. Ties are half."""
+def pairs_won(scores: Array, positive: Mask, strata: Indices, weights: Array | None = None) -> tuple[Array, Array]:
+    """Count each person's pairs with the other class in their stratum: those in the right order, and all.
+
+    Ties are half. With ``weights``, a pair counts as much as the other person in it.
+    """
     order = np.argsort(scores)
     order = order[np.argsort(strata[order], kind="stable")]
     scores, positive, strata = scores[order], positive[order], strata[order]
@@ -126,7 +148,8 @@ def _pairs_won(scores: Array, positive: Mask, strata: Indices) -> tuple[Array, A
     stratum_start, stratum_end = _run_bounds(new_stratum)
     tie_start, tie_end = _run_bounds(new_stratum | np.r_[True, scores[1:] != scores[:-1]])
 
-    positives, negatives = np.r_[0, np.cumsum(positive)], np.r_[0, np.cumsum(~positive)]
+    weight = 1 if weights is None else weights[order]
+    positives, negatives = np.r_[0, np.cumsum(positive * weight)], np.r_[0, np.cumsum(~positive * weight)]
     negatives_below = (negatives[tie_start] + negatives[tie_end]) / 2 - negatives[stratum_start]
     positives_above = positives[stratum_end] - (positives[tie_start] + positives[tie_end]) / 2
     wins, pairs = np.empty(len(order)), np.empty(len(order))

@@ -20,6 +20,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fbnapp.arrays import Array, Indices
+from fbnapp.learning import left_out
 from fbnapp.learning.adjustment import Regression, slope_penalty, with_intercept
 from fbnapp.learning.design import Design
 from fbnapp.learning.engine import Data, Evidence, Fit, Fitter, blocks
@@ -70,7 +71,7 @@ class RidgeFitter(Fitter):
         self.covariates = with_intercept(data.nuisance)
         self.slope_penalty = slope_penalty(data.nuisance.shape[1])
         self.people = len(self.features)
-        kernel = self.features @ self.features.T + penalty * np.eye(self.people)
+        self.kernel = kernel = self.features @ self.features.T + penalty * np.eye(self.people)
         self.inverse = np.linalg.inv(np.block([[kernel, self.covariates], [self.covariates.T, -self.slope_penalty]]))
         # A two-valued covariate needs no clipping: where training saw one value, its slope is zero.
         self.graded = [index for index, column in enumerate(self.covariates.T) if len(np.unique(column)) > 2]
@@ -109,6 +110,9 @@ class RidgeFitter(Fitter):
                     held_out -= self._threshold(responses, self._dual(solution, deletion), deletion)
                 scores[places[block]] = held_out
         return scores.reshape(*folds.shape, -1)
+
+    def score_matrix(self, basis: Array, design: Design) -> Array:
+        return left_out.score_matrix(self.kernel, basis, design)
 
     def _solve(self, responses: Array) -> Array:
         """Return α above β for everyone, as (people + covariates, scores)."""

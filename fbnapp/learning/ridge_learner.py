@@ -32,7 +32,7 @@ class RidgeLearner(Learner):
     penalty: float = PENALTY
 
     parts = (RidgeModel, Regression, ImputingModel)
-    memory = Memory(shared=4, per_fold=0)
+    memory = Memory(shared=4, per_fold=0, kernels=6)
 
     def bind(self, data: Data, context: Context) -> Fitter:
         fitter = RidgeFitter if context.gaps_count_as_zero else ImputingRidgeFitter
@@ -67,3 +67,6 @@ class ImputingRidgeFitter(Fitter):
         if self.for_all_folds is None:
             return super().ranking_scores(design, folds, pooled)
         return self.for_all_folds.ranking_scores(design, folds, pooled)
+
+    def score_matrix(self, basis: Array, design: Design) -> Array | None:
+        return self.for_all_folds.score_matrix(basis, design) if self.for_all_folds else None

@@ -126,7 +126,7 @@ class Classes(Target):
         return metrics.compares_across_folds(design, folds)
 
     def chance(self, metric: str) -> float:
-        return 1 / len(self.names) if metric == "balanced_accuracy" else 0.5
+        return 1 / len(self.names) if metric.startswith("balanced_accuracy") else 0.5
 
     def direction(self, highest: int) -> str:
         return f"higher in {self.names[highest]}"

@@ -53,6 +53,14 @@ def difference(first: Estimate, second: Estimate, design: Design) -> Difference:
     )
 
 
+def correlation_interval(correlation: float, freedom: int) -> tuple[float, float]:
+    """Return Fisher's 95 % interval. ``freedom`` is the number of independent people less that of the means removed."""
+    if freedom <= 2 or np.isnan(correlation):
+        return np.nan, np.nan
+    centre, reach = np.arctanh(np.clip(correlation, -1 + 1e-12, 1 - 1e-12)), _Z / np.sqrt(freedom - 2)
+    return float(np.tanh(centre - reach)), float(np.tanh(centre + reach))
+
+
 def _standard_error(influence: Array, design: Design, inflation: float) -> float:
     by_family = np.bincount(design.families, influence)
     return float(np.sqrt(inflation * (by_family @ by_family) * len(by_family) / max(len(by_family) - 1, 1)))

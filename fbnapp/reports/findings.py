@@ -10,10 +10,13 @@ import pandas as pd
 from scipy.stats import chi2_contingency
 
 from fbnapp.analysis.outcome import Analysis
-from fbnapp.analysis.verdict import SIGNIFICANCE
+from fbnapp.analysis.verdict import ADJUSTED, SIGNIFICANCE
 from fbnapp.errors import listing
+from fbnapp.learning.metrics import BALANCED_WITHIN
+from fbnapp.reports.confounding import Confounding
 
 _ABOUT_AS_WELL = 0.05
+_UNDEFINED = dict.fromkeys(("value", "ci_low", "ci_high", "p_value"), np.nan)
 DISCLAIMER = "fbnapp is research software. It is not a diagnostic device, and must not guide anyone's care."
 
 
@@ -25,6 +28,12 @@ def with_interval(row: Any) -> str:
 def p_text(p_value: float) -> str:
     """Format a p-value."""
     return "" if np.isnan(p_value) else f"{p_value:.3f}" if p_value >= 0.0005 else f"{p_value:.1g}"
+
+
+def _in_words(row: Any) -> str:
+    p_value = row.get("p_value", np.nan)
+    test = "" if np.isnan(p_value) else f"; permutation p = {p_text(p_value)}"
+    return f"{row['value']:.2f} (95% interval {row['ci_low']:.2f} to {row['ci_high']:.2f}{test})"
 
 
 def _denoising_differences(people: pd.DataFrame) -> str:
@@ -43,7 +52,8 @@ class Findings:
 
     def __init__(self, analysis: Analysis) -> None:
         self.analysis, self.primary = analysis, analysis.facts.primary
-        self._metrics = {(row["model"], row["metric"]): row for row in analysis.table("metrics").to_dict("records")}
+        rows = analysis.table("metrics").round(7).to_dict("records")  # a half then rounds alike once it is saved
+        self._metrics = {(row["model"], row["metric"]): row for row in rows}
         self.models: list[str] = list(analysis.table("metrics")["model"].unique())
         people = analysis.included
         self.strata = people["site"].fillna("").astype(str) + "\n" + people["denoising"].fillna("").astype(str)
@@ -52,7 +62,12 @@ class Findings:
 
     def row(self, metric: str, model: str | None = None) -> Any:
         """Return a metric's value, interval and p-value, by default for the primary model."""
-        return self._metrics[model or self.primary, metric]
+        return self._metrics.get((model or self.primary, metric), _UNDEFINED)
+
+    @cached_property
+    def confounding(self) -> Confounding:
+        """What there is to say about confounds."""
+        return Confounding(self.analysis, self.stratum if self.several_sites else None)
 
     @cached_property
     def stratum(self) -> str:
@@ -63,17 +78,23 @@ class Findings:
     @cached_property
     def site_is_label(self) -> bool:
         """Whether no site has two classes, so that the two cannot be separated."""
-        return self.several_sites and bool(self.models) and bool(np.isnan(self.row("auc_within_site")["value"]))
+        overall, within = (self.row(metric)["value"] for metric in ("auc", "auc_within_site"))
+        return bool(self.several_sites and np.isnan(within) and not np.isnan(overall))
 
     @property
     def headline(self) -> str:
         """The name of the AUC to go by."""
-        return "auc_within_site" if self.several_sites and not self.site_is_label else "auc"
+        return "auc_within_site" if self.several_sites else "auc"
 
     @property
     def headline_title(self) -> str:
         """That name in words."""
         return "within-site AUC" if self.headline == "auc_within_site" else "AUC"
+
+    @property
+    def balanced(self) -> str:
+        """The name of the balanced accuracy to go by. Site alone cannot raise it."""
+        return BALANCED_WITHIN if self.several_sites else "balanced_accuracy"
 
     @property
     def overlap(self) -> str:
@@ -100,7 +121,7 @@ class Findings:
         return f"leave-{unit}-out cross-validation"
 
     def opening(self) -> list[str]:
-        """Answer the question in two or three sentences."""
+        """Answer the question in a few sentences."""
         if self.analysis.facts.transfer:
             return self._transfer(self.analysis.facts.transfer)
         row, groups = self.row(self.headline), listing(sorted(self.analysis.facts.classes))
@@ -109,24 +130,27 @@ class Findings:
                 f"{self._blamed.capitalize()} explains the result: no two classes share the same {self.stratum}, "
                 f"so no claim about {groups} can be made."
             )
+        elif self.analysis.facts.comparable == 0:
+            verdict = f"No claim about {groups} can be made: no two classes share the same {self.confounding.dividing}."
         elif self.has_evidence:
-            verdict = f"The groups {groups} can be told apart better than chance."
-        elif self._site_explains():
+            which = "Some of the" if self.analysis.facts.never_compared else "The"
+            verdict = f"{which} groups {groups} can be told apart better than chance{self.confounding.qualifier()}"
+        elif self._labels_follow_site():
             verdict = (
-                f"There is no evidence of a difference between {groups} with the same {self.stratum}: "
-                f"{self._blamed} explains the result (AUC {self.row('auc')['value']:.2f} over everyone)."
+                f"There is no evidence of a difference between {groups} with the same {self.stratum}. "
+                f"The labels follow {self._blamed}, so wherever a model beats chance over everyone, "
+                f"{self._blamed} explains the result."
             )
         else:
             verdict = f"There is no evidence of a difference between {groups}."
-        classes = len(self.analysis.facts.classes)
-        test = f"permutation p = {p_text(row['p_value'])}" if self.permutations else "no permutation test"
-        result = (
-            f"In {len(self.analysis.included)} people, "
-            f"the primary model ({self.primary}) reached {self._auc(row)}; {test}) "
-            f"and a balanced accuracy of {self.row('balanced_accuracy')['value']:.2f}, "
-            f"where chance is 0.50{f' and {1 / classes:.2f}' * (classes > 2)}."
-        )
-        return [verdict, result, *self._against_covariates()]
+        if self.site_is_label or self.analysis.facts.comparable == 0:
+            return [verdict]
+        classes, balanced = len(self.analysis.facts.classes), self.row(self.balanced)["value"]
+        result = f"In {len(self.analysis.included)} people, the primary model ({self.primary}) reached {self._auc(row)}"
+        if not np.isnan(balanced):
+            result += f" and a {'within-site ' * self.several_sites}balanced accuracy of {balanced:.2f}"
+        result += f", where chance is 0.50{f' and {1 / classes:.2f}' * (classes > 2 and not np.isnan(balanced))}."
+        return [verdict, result, *self._adjusted(), *self._against_covariates()]
 
     def notes(self) -> list[str]:
         """Say what was used, and what a reader should be wary of."""
@@ -150,8 +174,6 @@ class Findings:
             classes = self.analysis.included.groupby("site")["label"].nunique()
             if single := list(classes.index[classes == 1]):
                 notes.append(f"Sites with one class add nothing to the within-site AUC: {listing(single)}.")
-        if self.permutations:
-            notes.append(f"The permutation test controls for {self.stratum}, and not for age or motion.")
         return [*notes, *self._data_notes(), *facts.notes]
 
     @property
@@ -182,17 +204,26 @@ class Findings:
 
     def _auc(self, row: Any) -> str:
         article = "a" if self.headline == "auc_within_site" else "an"
-        return (
-            f"{article} {self.headline_title} of {row['value']:.2f} (95% interval {row['ci_low']:.2f} to "
-            f"{row['ci_high']:.2f}"
-        )
+        return f"{article} {self.headline_title} of {_in_words(row)}"
 
-    def _site_explains(self) -> bool:
+    def _adjusted(self) -> list[str]:
+        """Give the adjusted AUC, and say what it leaves open and what the model's own adjustment took."""
+        facts, row, sentences = self.analysis.facts, self.row(ADJUSTED), []
+        if not np.isnan(row["value"]):
+            alike = "those confounds" if self.has_evidence else self.confounding.measured
+            sentences.append(f"Among people who are alike in {alike}, its adjusted AUC is {_in_words(row)}.")
+        if facts.unadjusted and not self.has_evidence:
+            removed = listing(name for name in facts.adjusted_for if name not in ("site", "denoising"))
+            sentences.append(
+                f"The adjustment for {removed} removed an effect: without it the AUC is {_in_words(facts.unadjusted)}. "
+                "These data cannot tell whether that effect is the brain's."
+            )
+        return sentences + (self.confounding.remarks() if self.has_evidence or facts.unadjusted else [])
+
+    def _labels_follow_site(self) -> bool:
         if not self.several_sites:
             return False
-        people = self.analysis.included
-        labels_follow_site = chi2_contingency(pd.crosstab(self.strata, people["label"])).pvalue < 0.01
-        return bool(labels_follow_site and any(self.row("auc", model)["ci_low"] > 0.5 for model in self.models))
+        return bool(chi2_contingency(pd.crosstab(self.strata, self.analysis.included["label"])).pvalue < 0.01)
 
     def _against_covariates(self) -> list[str]:
         if "covariates" not in self.models or self.primary == "covariates":
@@ -203,11 +234,7 @@ class Findings:
         gain = next(row for row in comparisons if (row["model"], row["baseline"], row["metric"]) == wanted)
         sentence = f"The covariates, with no brain data, reached {value:.2f}"
         if gain["value"] < _ABOUT_AS_WELL:
-            doubt = ", so the brain data may add nothing to them" if self.has_evidence else ""
-            return [
-                f"{sentence}: they predict about as well as the primary "
-                f"model{' or better' * (gain['value'] < 0)}{doubt}."
-            ]
+            return [f"{sentence}: they predict about as well as the primary model{' or better' * (gain['value'] < 0)}."]
         certain = "" if gain["ci_low"] > 0 else ", which may be chance"
         return [f"{sentence}; the primary model's lead is {with_interval(gain)}{certain}."]
 
@@ -221,10 +248,14 @@ class Findings:
             result = "These are the very people that it was trained on, so its scores say nothing about anyone else."
         elif not self.models or np.isnan(self.row("auc")["value"]):
             result = "Without labels from two classes here, its AUC is unknown."
+        elif self.site_is_label:
+            result = f"No two classes share the same {self.stratum} here, so {self._blamed} explains the result."
+        elif self.analysis.facts.comparable == 0:
+            result = f"No claim can be made: no two classes share the same {self.confounding.dividing} here."
         else:
-            verdict = "better than chance" if self.has_evidence else "no evidence of a difference"
-            verdict = f"but {self._blamed} explains the result" if self.site_is_label else f"which is {verdict}"
-            result = f"It reached {self._auc(self.row(self.headline))}), {verdict}."
+            better = f"better than chance{self.confounding.qualifier()}"
+            result = f"It reached {self._auc(self.row(self.headline))}, which is "
+            result += better if self.has_evidence else "no evidence of a difference."
             if self.overlap == "unknown":
                 result += " That holds only if it was trained on none of them, which a model this old cannot show."
         distance = (
@@ -232,4 +263,4 @@ class Findings:
             "mean, where the "
             f"training participants lie at about 1, and their own mean is shifted by {transfer['shift']:.2f}."
         )
-        return [applied, result, distance]
+        return [applied, result, *self._adjusted(), distance]

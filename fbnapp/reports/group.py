@@ -11,7 +11,7 @@ from fbnapp.reports.findings import DISCLAIMER, Findings
 from fbnapp.reports.group_methods import group_level
 from fbnapp.reports.page import Part, Section, Text, write_page
 from fbnapp.reports.plots.style import STYLE
-from fbnapp.reports.sections import cohort, connections, exploration, performance
+from fbnapp.reports.sections import cohort, confounds, connections, exploration, performance
 
 
 def write_group_report(analysis: Analysis, name: str, folder: Path) -> None:
@@ -27,6 +27,7 @@ def write_group_report(analysis: Analysis, name: str, folder: Path) -> None:
     with rc_context(STYLE):
         sections = [
             Section("Result", [Text(findings.opening(), "answer"), Text([DISCLAIMER]), Text(findings.notes(), "list")]),
+            Section("Confounds", [*confounds.confounds(findings)]),
             Section("Participants", [*cohort.participants(analysis)]),
             Section("Predictions", [*performance.scores(findings)]),
             Section("Models", [*performance.models(findings)]),

@@ -1,7 +1,10 @@
 """Methods text for a group analysis."""
 
+import numpy as np
+
 from fbnapp.analysis.outcome import Analysis
 from fbnapp.analysis.scans import ARRAYS
+from fbnapp.analysis.verdict import ADJUSTED
 from fbnapp.errors import listing
 from fbnapp.reports.findings import Findings
 from fbnapp.reports.methods import describe_signals
@@ -15,6 +18,7 @@ def group_level(analysis: Analysis) -> str:
     libraries = listing(f"{name} {facts.versions[name]}" for name in ("nibabel", "numpy", "scipy", "scikit-learn"))
     paragraphs = [_signals(analysis), " ".join(facts.features)]
     paragraphs += [_transfer(analysis)] if facts.transfer else [_models(analysis), _validation(Findings(analysis))]
+    paragraphs.append(_confounds(Findings(analysis)))
     return "\n\n".join([*filter(None, paragraphs), f"Computations used {libraries} [@pedregosa2011]."])
 
 
@@ -35,6 +39,10 @@ def _transfer(analysis: Analysis) -> str:
         f"The model {facts.primary}, which {facts.models[facts.primary]}, had been trained on "
         f"{facts.transfer['participants']} participants. It was applied unchanged to {len(analysis.included)} "
         "participants. Where labels were known, 95% intervals were computed on the logit scale [@delong1988]."
+    ) + (
+        f" AUC was tested by {count} permutations of the labels."
+        if (count := len(analysis.table("permutations")))
+        else ""
     )
 
 
@@ -60,6 +68,23 @@ def _models(analysis: Analysis) -> str:
     return " ".join(sentences)
 
 
+def _confounds(findings: Findings) -> str:
+    row = findings.row(ADJUSTED)
+    if np.isnan(row["value"]):
+        return ""
+    text = (
+        f"The adjusted AUC allowed for {findings.confounding.measured}. People were compared only with others of the "
+        "same site, denoising, TR and number of runs and sessions. They were weighted by overlap weights [@li2018] "
+        "from a logistic regression of the label on the confounds, each piecewise linear with knots at its tertiles."
+    )
+    if not np.isnan(row["p_value"]):
+        text += (
+            f" It was tested by {findings.analysis.evaluation.n_permutations} permutations of the labels at that "
+            "regression's odds [@berrett2020], and interpreted only if the unadjusted test gave p < 0.05."
+        )
+    return text
+
+
 def _validation(findings: Findings) -> str:
     analysis, facts = findings.analysis, findings.analysis.facts
     counts = analysis.included["label"].value_counts()
@@ -79,8 +104,7 @@ def _validation(findings: Findings) -> str:
         text += (
             f" AUC was tested by {findings.permutations} permutations of the labels"
             f"{alike}, each with new folds and new fits"
-            f"{', corrected over models by the maximum statistic' if analysis.evaluation.permute_all else ''}. "
-            "The test does not control for age or motion."
+            f"{', corrected over models by the maximum statistic' if analysis.evaluation.permute_all else ''}."
         )
     if (analysis.table("edges")["statistic_type"] == "activation").any():
         text += " Connections of models without feature selection were ranked by their activation pattern [@haufe2014]."

@@ -75,7 +75,7 @@ def test_a_users_estimator_from_study_to_saved_results(study, by_command, tmp_pa
 
 
 def test_an_estimator_gets_the_training_fold_alone(cohort):
-    people, features = cohort[0], np.random.default_rng(2).normal(size=(40, 5))
+    people, features = cohort[0].drop(columns="site"), np.random.default_rng(2).normal(size=(40, 5))
     study, mine = fbnapp.Study(cohort[1], people), fbnapp.Model("mine", LogisticRegression(), features)
     results = fbnapp.analyse(study, models=[mine], cv_repeats=1, n_permutations=0)
     fold, patient = results.predictions["fold"], people["diagnosis"] == "ASD"

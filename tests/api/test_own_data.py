@@ -37,7 +37,7 @@ def test_a_data_frame_of_features_is_matched_by_id(study):
 def test_ridge_fills_a_gap_with_the_training_mean(study):
     values = 100 + np.random.default_rng(0).normal(size=(40, 3))
     values[7, 1] = np.nan
-    results = fbnapp.analyse(study, models=[fbnapp.Model("m", "ridge", values)], **QUICK).predictions
+    results = fbnapp.analyse(study, models=[fbnapp.Model("m", "ridge", values)], harmonize="none", **QUICK).predictions
     test = (results["fold"] == results["fold"][7]).to_numpy()
     values[7, 1] = values[~test, 1].mean()
     expected = Ridge(alpha=1).fit(values[~test], (results["label"] == "ASD")[~test]).predict(values[test])

@@ -24,6 +24,7 @@ def test_the_demo_finds_the_planted_connections_and_writes_valid_bids(tmp_path):
     auc = read_tsv(group / "metrics.tsv").query("model == 'multiview' and metric == 'auc'").iloc[0]
     assert auc["value"] > 0.9
     assert auc["p_value"] == pytest.approx(1 / 1001)
+    assert json.loads((group / "analysis.json").read_text())["verdict"] == "beyond-confounds"
     strongest = read_tsv(group / "edges.tsv").query("model == 'multiview'").head(len(PLANTED))
     assert set(zip(strongest["region_a"], strongest["region_b"], strict=True)) == set(PLANTED)
     shown = set(ElementTree.parse(group / "figures/connectogram.svg").getroot().itertext())

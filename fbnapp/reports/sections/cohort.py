@@ -90,7 +90,8 @@ def quality(analysis: Analysis) -> Iterator[Part]:
         axes[1].set(xlabel="Correlation of a connection with mean FD", ylabel="Connections")
         caption += (
             f" On the right, the median size of the correlation between motion and a connection is "
-            f"{np.median(np.abs(with_motion)):.2f}; chance alone would give {noise:.2f}."
+            f"{np.median(np.abs(with_motion)):.2f}; chance alone would give {noise:.2f}. A score sums many "
+            "connections, and can follow motion though each hardly does: see Confounds."
         )
     yield Picture("quality", figure, caption)
 

@@ -47,6 +47,8 @@ def connections(findings: Findings) -> Iterator[Part]:
         f"The {len(top)} connections with the largest {statistic} in {model}; wider lines are stronger. They describe "
         "the model as a whole. No single connection has been tested, and the faint ones may be noise."
     )
+    if analysis.facts.verdict != "beyond-confounds":
+        caption += " The model was not shown to go beyond the confounds, so these may reflect them."
     yield Picture("connectogram", figure, caption)
     yield from _glass_brain(top, analysis.regions, directions)
     rows = [

@@ -7,19 +7,26 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from fbnapp.learning.metrics import AUCS, METRICS
+from fbnapp.analysis.verdict import ADJUSTED
+from fbnapp.learning.metrics import BALANCED_WITHIN, METRICS
 from fbnapp.reports.findings import Findings, p_text, with_interval
 from fbnapp.reports.page import Part, Picture, Table, panels
 from fbnapp.reports.plots import plot_confusion, plot_intervals, plot_null, plot_roc
 from fbnapp.reports.plots.style import BLUE, GREY, colours, shortened
 
-_TITLES = dict(
-    zip(
-        METRICS,
-        ("Accuracy", "Sensitivity", "Specificity", "Balanced accuracy", "PPV", "NPV", "AUC", "Within-site AUC"),
-        strict=True,
-    )
-)
+_TITLES = {
+    "auc_within_site": "Within-site AUC",
+    ADJUSTED: "Adjusted AUC",
+    BALANCED_WITHIN: "Within-site balanced accuracy",
+    "auc": "AUC",
+    "accuracy": "Accuracy",
+    "sensitivity": "Sensitivity",
+    "specificity": "Specificity",
+    "balanced_accuracy": "Balanced accuracy",
+    "ppv": "PPV",
+    "npv": "NPV",
+}
+_ACROSS_SITES = "These compare people of different sites, so site alone can raise them."
 
 
 def plot_rows(names: list[str], rows: pd.DataFrame, ax: Axes, **options: Any) -> None:
@@ -32,32 +39,28 @@ def models(findings: Findings) -> Iterator[Part]:
     if not findings.models:
         return
     analysis, names = findings.analysis, findings.models
-    metrics, classes = analysis.table("metrics"), analysis.facts.classes
-    shown = list(dict.fromkeys([findings.headline, "auc", "balanced_accuracy"]))
+    classes, shown = analysis.facts.classes, [findings.headline, ADJUSTED, findings.balanced]
     figure, axes = panels(len(shown), 0.9 + 0.3 * len(names), sharey=True)
     for ax, metric in zip(axes, shown, strict=True):
-        chance = analysis.target.chance(metric)
-        plot_rows(names, metrics[metrics["metric"] == metric], ax, chance=chance, label=_TITLES[metric])
+        rows_of_metric = pd.DataFrame([findings.row(metric, name) for name in names])
+        plot_rows(names, rows_of_metric, ax, chance=analysis.target.chance(metric), label=_TITLES[metric])
     source = "The saved model on these people" if analysis.facts.transfer else f"Results of {findings.scheme}"
     caption = f"{source}, with 95% intervals. The dotted line is chance."
     if len(names) > 1:
         caption += f" Go by {findings.primary}, which was fixed beforehand: the best of several models is partly luck."
     yield Picture("models", figure, caption)
 
-    listed = [
-        metric for metric in (*AUCS[::-1], *METRICS[:-2]) if findings.several_sites or metric != "auc_within_site"
-    ]
-    rows = [[_TITLES[metric], *(with_interval(findings.row(metric, name)) for name in names)] for metric in listed]
-    if findings.permutations:
-        rows.insert(1, ["Permutation p", *(p_text(findings.row(listed[0], name)["p_value"]) for name in names)])
-    yield Table(
-        "Every metric with its 95% interval" + ("; macro averages over the classes." if len(classes) > 2 else "."),
-        ["", *names],
-        rows,
-    )
+    others = [metric for metric in ("auc", *METRICS[:-2]) if metric not in shown]
+    macro = "; macro averages over the classes." if len(classes) > 2 else "."
+    if findings.several_sites:
+        yield Table(f"The metrics with their 95% intervals{macro}", ["", *names], _metric_rows(findings, shown))
+        yield Table(f"More metrics. {_ACROSS_SITES}", ["", *names], _metric_rows(findings, others), folded=True)
+    else:
+        yield Table(f"Every metric with its 95% interval{macro}", ["", *names], _metric_rows(findings, shown + others))
     yield from _comparisons(findings)
     if not (by_class := analysis.table("class_metrics")).empty:
         own = by_class[by_class["model"] == findings.primary]
+        listed = [findings.headline] if findings.several_sites else ["auc", *METRICS[:-2]]
         rows = [[_TITLES[m], *map(with_interval, own[own["metric"] == m].to_dict("records"))] for m in listed]
         yield Table(f"Each class against the rest, for {findings.primary}.", ["", *classes], rows)
     yield from _curves(findings)
@@ -96,6 +99,16 @@ def scores(findings: Findings) -> Iterator[Part]:
     yield Table("Every prediction", ["Participant", "Label", "Predicted", *columns, "Distance"], rows, folded=True)
 
 
+def _metric_rows(findings: Findings, metrics: list[str]) -> list[list[str]]:
+    rows = []
+    for metric in metrics:
+        own = [findings.row(metric, name) for name in findings.models]
+        rows.append([_TITLES[metric], *map(with_interval, own)])
+        if any(p_values := [p_text(row["p_value"]) for row in own]):
+            rows.append(["Permutation p", *p_values])
+    return rows
+
+
 def _comparisons(findings: Findings) -> Iterator[Part]:
     table = findings.analysis.table("comparisons")
     rows = [
@@ -131,6 +144,7 @@ def _curves(findings: Findings) -> Iterator[Part]:
         "further above the diagonal, the better. They pool all folds and sites, "
         "so their areas can differ from the table's."
     )
+    caption += f" {_ACROSS_SITES}" * findings.several_sites
     if findings.permutations:
         null = analysis.table("permutations").query("model == @findings.primary")[findings.headline]
         plot_null(null, findings.row(findings.headline)["value"], axes[1], label=_TITLES[findings.headline])
@@ -146,9 +160,8 @@ def _confusions(findings: Findings) -> Picture:
     for ax, name in zip(axes, names, strict=True):
         own = predictions[predictions["model"] == name]
         plot_confusion(own["label"], own["predicted"], findings.analysis.facts.classes, ax).set_title(name)
-    return Picture(
-        "confusion", figure, "Each row shows where one true class's people were put. The diagonal is correct."
-    )
+    caption = "Each row shows where one true class's people were put. The diagonal is correct."
+    return Picture("confusion", figure, caption + f" {_ACROSS_SITES}" * findings.several_sites)
 
 
 def _sites(findings: Findings) -> Iterator[Part]:

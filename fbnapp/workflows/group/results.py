@@ -32,6 +32,7 @@ class Results(Analysis):
     class_metrics = _table("class_metrics", "With more than two classes, each against the rest")
     site_metrics = _table("site_metrics", "With several sites, the metrics at each")
     comparisons = _table("comparisons", "Paired differences from the baselines")
+    correlates = _table("correlates", "How the primary score follows each confound inside each class")
     predictions = _table("predictions", "Each person's scores")
     participants = _table("participants", "Everyone, and why any were left out")
     edges = _table("edges", "The connections that each model rests on")
@@ -41,7 +42,7 @@ class Results(Analysis):
 
     @property
     def verdict(self) -> str | None:
-        """``inseparable`` if no site has two classes, ``no-evidence`` if the permutation test fails, else ``None``."""
+        """``beyond-confounds``, ``not-beyond-confounds``, ``no-evidence`` or ``inseparable``; ``None`` if untested."""
         return self.facts.verdict
 
     def predict(self, study: Study, model: str | None = None) -> pd.DataFrame:

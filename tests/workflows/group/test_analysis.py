@@ -18,9 +18,10 @@ def test_the_default_analysis(analyse, study):
     folder = analyse()
     metrics, predictions = read_tsv(folder / "metrics.tsv"), read_tsv(folder / "predictions.tsv")
     assert list(metrics) == ["model", "metric", "value", "ci_low", "ci_high", "p_value"]
-    assert metrics[["model", "metric"]].to_numpy().tolist() == [[m, n] for m in DEFAULT_MODELS for n in METRICS]
+    expected = [[m, n] for m in DEFAULT_MODELS for n in (*METRICS, "balanced_accuracy_within_site", "auc_adjusted")]
+    assert metrics[["model", "metric"]].to_numpy().tolist() == expected[:-1]  # the covariates have no adjusted AUC
     assert ((metrics["ci_low"] <= metrics["value"]) & (metrics["value"] <= metrics["ci_high"])).all()
-    assert metrics.dropna()[["model", "p_value"]].to_numpy().tolist() == [["multiview", 0.05]] * 2
+    assert metrics.dropna()[["model", "p_value"]].to_numpy().tolist() == [["multiview", 0.05]] * 3
 
     assert list(predictions) == ["participant_id", "model", "repeat", "fold", "label", "predicted", "score"]
     assert (predictions.groupby(["participant_id", "repeat"])["fold"].nunique() == 1).all()
@@ -55,7 +56,7 @@ def test_results_do_not_depend_on_the_number_of_workers(analyse):
     one, two = analyse(*options), analyse(*options, "--nprocs", 2)
     tables = [path.name for path in one.glob("*.tsv")]
     assert filecmp.cmpfiles(one, two, tables, shallow=False)[0] == tables
-    assert metrics_of(one)["p_value"].notna().sum() == 6
+    assert metrics_of(one)["p_value"].notna().sum() == 7
     assert not filecmp.cmp(one / "predictions.tsv", analyse(*options[:-1], "--random-seed", 1) / "predictions.tsv")
 
 
@@ -136,7 +137,6 @@ def test_faults_in_one_classs_data_do_not_give_it_away(tmp_path, fault):
         (["--models", "multiview", "--tune"], "--tune has no effect: none of the models selects"),
         (["--models", "multiview", "--cv", "loo"], "--cv-folds and --cv-repeats have no effect: --cv is loo"),
         (["--models", "pearson", "--permute-all"], "--permute-all has no effect: there is only one model"),
-        (["--models", "pearson", "--baseline-columns", "age"], "--baseline-columns has no effect"),
         (["--models", "pearson", "--p-threshold", 0.02], None),
     ],
 )

@@ -75,6 +75,8 @@ def test_denoising_that_follows_the_label_gives_no_claim(tmp_path, strays):
     text = fbnapp(*places, "group", *QUICK, "--n-permutations", 99).text
     assert "denoising explains the result" in text.lower()
     assert "29 more with global_signal" in text
+    assert table(places, "metrics").query("metric == 'auc'")["value"].item() < 0.65
+    fbnapp(*places, "group", *QUICK, "--harmonize", "none", "--overwrite")
     assert table(places, "metrics").query("metric == 'auc'")["value"].item() > 0.75
 
 

@@ -1,0 +1,122 @@
+"""The confounds that a cohort has, and how the classes and the scores relate to each."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from fbnapp.analysis import terms
+from fbnapp.analysis.cohort import Cohort
+from fbnapp.analysis.outcome import Rows
+from fbnapp.analysis.table.spelling import AGE_COLUMNS, MOTION_COLUMNS, SEX_COLUMNS, simplified
+from fbnapp.arrays import Array
+from fbnapp.learning.confounds import Confound, centred_within
+from fbnapp.learning.design import Design
+from fbnapp.learning.overlap import Overlap
+from fbnapp.learning.uncertainty import correlation_interval
+
+TITLES = terms.QUALITY_TITLES | {
+    "kept_frames": "scan length",
+    "runs": "number of runs",
+    "sessions": "number of sessions",
+}
+EXPECTED = ("age", "sex", "mean_fd", "kept_frames")
+"""Those that a reviewer asks about, whether or not they vary or are known."""
+_OWN_COLUMNS = {"age": AGE_COLUMNS, "sex": SEX_COLUMNS, "mean_fd": MOTION_COLUMNS}
+_LEAST_MOTION_MM = 1e-3
+_FEWEST_FOR_A_CORRELATION = 4
+
+
+def confounds_of(cohort: Cohort, columns: Sequence[str], gaps: Array) -> list[Confound]:
+    """Return the usual confounds, and these ``columns`` of the table. ``gaps`` describe who lacks which regions."""
+    quality = {name: np.array(values, float)[:, None] for name, values in cohort.quality.items()}
+    found = [
+        *(Confound(role, _values(cohort, terms.role_terms(cohort, role))) for role in ("age", "sex")),
+        Confound("mean_fd", np.log(np.maximum(quality["mean_fd"], _LEAST_MOTION_MM))),
+        Confound("kept_frames", np.log(quality["kept_frames"])),
+        Confound("censored_share", quality["censored_share"]),
+        Confound("missing_regions", gaps, "line"),
+        Confound("tr", quality["tr"].round(2), "stratum"),  # headers give one TR with different rounding errors
+        Confound("runs", np.array([[len(runs)] for runs in cohort.runs], float), "stratum"),
+        Confound("sessions", np.array([[len(own)] for own in cohort.sessions], float), "stratum"),
+    ]
+    covered = {cohort.roles.label, cohort.roles.site, cohort.roles.age, cohort.roles.sex}
+    names = {cohort.table.column(name, "--covariates"): name for name in columns}
+    for column in (column for column in names if column not in covered):
+        if column == cohort.roles.motion and all(run.mean_fd is None for runs in cohort.runs for run in runs):
+            continue  # it is already the measure of motion
+        found.append(Confound(column, _values(cohort, terms.column_terms(cohort, column, "--covariates"))))
+    label = simplified(cohort.roles.label or "")
+    return [
+        confound
+        for confound in found
+        if label not in _OWN_COLUMNS.get(confound.name, ()) and (confound.name in EXPECTED or _varies(confound.values))
+    ]
+
+
+def describe(confounds: Sequence[Confound], design: Design, scores: Array) -> list[dict[str, Any]]:
+    """Say for each how many people it is known for, how the classes differ in it, and what it alone costs the AUC."""
+    plain = Overlap(design, []).auc(scores).value
+    described = []
+    for confound in confounds:
+        known = {"known": int(confound.known.sum()), "measured": confound.is_measured}
+        figures = {"difference": np.nan, "cost": np.nan}
+        if _varies(confound.values):
+            differences = [_difference(own, design) for own in confound.values.T]
+            figures["difference"] = differences[0] if len(differences) == 1 else max(map(abs, differences))
+            figures["cost"] = plain - Overlap(design, [confound]).auc(scores).value
+        figures_or_none = {
+            name: None if np.isnan(value) else round(float(value), 4) + 0.0 for name, value in figures.items()
+        }
+        described.append({"variable": confound.name, **known, **figures_or_none})
+    return described
+
+
+def correlate_rows(confounds: Sequence[Confound], design: Design, scores: Array, classes: Sequence[str]) -> Rows:
+    """Correlate the score with each confound inside each class. Of several scores, a class has its own."""
+    rows, mean = [], scores.mean(axis=0)
+    for confound in confounds:
+        if not _varies(confound.values) or (confound.values.shape[1] > 1 and confound.form != "line"):
+            continue  # several categories have no order
+        values = confound.values[:, 0]
+        for code, name in enumerate(classes):
+            among = (design.labels == code) & ~np.isnan(values)
+            score = mean[among, min(code, mean.shape[1] - 1)]
+            people = len(np.unique(design.families[among]))
+            correlation = _correlation(score, values[among], design.strata[among], people)
+            low, high = correlation_interval(correlation, people - len(np.unique(design.strata[among])))
+            cells = {"correlation": correlation, "ci_low": low, "ci_high": high}
+            rows.append({"variable": confound.name, "class": name, **cells})
+    return rows
+
+
+def _values(cohort: Cohort, own: list[terms.Term]) -> Array:
+    """Of two categories the second says all."""
+    values = terms.term_values(cohort, own)
+    return values[:, 1:] if values.shape[1] == 2 else values
+
+
+def _varies(values: Array) -> bool:
+    return any(len(np.unique(column[~np.isnan(column)])) > 1 for column in values.T)
+
+
+def _difference(values: Array, design: Design) -> float:
+    """Return the difference within strata in standard deviations: positive less negative, or highest less lowest."""
+    known = ~np.isnan(values)
+    values, labels = centred_within(values[known], design.strata[known]), design.labels[known]
+    means = [values[labels == code].mean() for code in np.unique(labels)]
+    if len(means) < 2 or np.allclose(values, 0):
+        return 0.0
+    gap = means[1] - means[0] if design.responses.shape[1] == 1 else np.ptp(means)
+    return float(gap / values.std())
+
+
+def _correlation(first: Array, second: Array, strata: Array, people: int) -> float:
+    """Spearman's, within strata."""
+    from scipy.stats import rankdata  # slow to import
+
+    if people < _FEWEST_FOR_A_CORRELATION:
+        return np.nan
+    ranks = [centred_within(rankdata(values), strata) for values in (first, second)]
+    norms = np.linalg.norm(ranks, axis=1)
+    return float(ranks[0] @ ranks[1] / norms.prod()) if not np.isclose(norms, 0).any() else np.nan
