@@ -9,7 +9,7 @@ from fbnapp.analysis import terms
 from fbnapp.analysis.cohort import Cohort
 from fbnapp.analysis.outcome import Rows
 from fbnapp.analysis.table.spelling import AGE_COLUMNS, MOTION_COLUMNS, SEX_COLUMNS, simplified
-from fbnapp.arrays import Array
+from fbnapp.arrays import Array, Indices
 from fbnapp.learning.confounds import Confound, centred_within
 from fbnapp.learning.design import Design
 from fbnapp.learning.overlap import Overlap
@@ -27,8 +27,14 @@ _LEAST_MOTION_MM = 1e-3
 _FEWEST_FOR_A_CORRELATION = 4
 
 
-def confounds_of(cohort: Cohort, columns: Sequence[str], gaps: Array) -> list[Confound]:
-    """Return the usual confounds, and these ``columns`` of the table. ``gaps`` describe who lacks which regions."""
+def confounds_of(
+    cohort: Cohort, columns: Sequence[str], nuisance: Sequence[terms.Term], kept: Indices
+) -> list[Confound]:
+    """Return the usual confounds, and these ``columns`` of the table.
+
+    Missing regions count as they do in a model that uses the regions ``kept`` and regresses ``nuisance`` out.
+    """
+    gaps = terms.term_values(cohort, [term for term in nuisance if term.source == "gaps"], kept)
     quality = {name: np.array(values, float)[:, None] for name, values in cohort.quality.items()}
     found = [
         *(Confound(role, _values(cohort, terms.role_terms(cohort, role))) for role in ("age", "sex")),
@@ -41,8 +47,9 @@ def confounds_of(cohort: Cohort, columns: Sequence[str], gaps: Array) -> list[Co
         Confound("sessions", np.array([[len(own)] for own in cohort.sessions], float), "stratum"),
     ]
     covered = {cohort.roles.label, cohort.roles.site, cohort.roles.age, cohort.roles.sex}
-    names = {cohort.table.column(name, "--covariates"): name for name in columns}
-    for column in (column for column in names if column not in covered):
+    for column in dict.fromkeys(cohort.table.column(name, "--covariates") for name in columns):
+        if column in covered:
+            continue
         if column == cohort.roles.motion and all(run.mean_fd is None for runs in cohort.runs for run in runs):
             continue  # it is already the measure of motion
         found.append(Confound(column, _values(cohort, terms.column_terms(cohort, column, "--covariates"))))

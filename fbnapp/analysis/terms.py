@@ -47,11 +47,6 @@ def gap_terms(numbers: Iterable[int]) -> list[Term]:
     return [Term("gaps", "missing_regions", number) for number in numbers]
 
 
-def of_gaps(terms: Iterable[Term]) -> list[Term]:
-    """Return those that describe missing regions."""
-    return [term for term in terms if term.source == "gaps"]
-
-
 def stratum_terms(cohort: Cohort, variable: str) -> list[Term]:
     """Return a term for each ``site``, or for each way of ``denoising``."""
     return [Term("stratum", variable, level) for level in sorted(set(_stratum_levels(cohort, variable)))]

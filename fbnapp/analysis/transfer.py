@@ -134,9 +134,10 @@ def apply_model(
         scoring = tabulation.Scoring(design.subset(labelled), one_fold, sites, pooled=True, inflation=1)
         tables |= scoring.tables(model.name, scores[:, labelled])
         if len(np.unique(scoring.design.labels)) > 1 and overlap != "all":
-            gaps = terms.term_values(cohort, terms.of_gaps(model.nuisance), model.recipe.kept)
             columns = [*model.covariates, *options.labels.baseline_columns]
-            confounds = [own.among(labelled) for own in confounds_of(cohort, columns, gaps)]
+            confounds = [
+                own.among(labelled) for own in confounds_of(cohort, columns, model.nuisance, model.recipe.kept)
+            ]
             check = ConfoundCheck(confounds, scoring, options.execution.random_seed)
             tables |= _tested(model, scores[:, labelled], check, options.evaluation.n_permutations, tables["metrics"])
             tables["correlates"] = check.conclude(scores[:, labelled], tables["metrics"], facts)

@@ -45,9 +45,10 @@ class Validation:
             denoising=sorted({run.denoising for runs in cohort.runs for run in runs}, key=str),
             signatures=signatures,
         )
-        primary = self._setup(options.primary)
-        gaps = terms.term_values(cohort, terms.of_gaps(primary.nuisance), primary.recipe.kept)
-        confounds = confounds_of(cohort, [*options.covariates, *options.labels.baseline_columns], gaps)
+        self.compares_folds = options.scheme.pooled or design.target.needs_pooling(design, folds)
+        self.primary = self._setup(options.primary)
+        columns = [*options.covariates, *options.labels.baseline_columns]
+        confounds = confounds_of(cohort, columns, self.primary.nuisance, self.primary.recipe.kept)
         self.check = ConfoundCheck(confounds, self.scoring, options.execution.random_seed)
         self.tables: dict[str, Rows] = defaultdict(list)
         self.validated: dict[str, Validated] = {}
@@ -74,9 +75,7 @@ class Validation:
         return {name: rows for name, rows in self.tables.items() if rows} | {"edges": self.tables["edges"]}, self.fitted
 
     def _setup(self, model: Model) -> Setup:
-        scoring = self.scoring
-        compares_folds = scoring.pooled or self.design.target.needs_pooling(self.design, scoring.folds)
-        return Setup(model, self.cohort, self.store, self.options, compares_folds)
+        return Setup(model, self.cohort, self.store, self.options, self.compares_folds)
 
     def _validate(self, setup: Setup, workers: int) -> None:
         chosen, design, name = self.options.evaluation, self.design, setup.model.name
@@ -117,7 +116,7 @@ class Validation:
 
     def _look_behind_the_adjustment(self) -> None:
         """Where the classes differ much in a covariate, regressing it out can take a real effect with it."""
-        setup, target = self._setup(self.options.primary), self.design.target
+        setup, target = self.primary, self.design.target
         own = self.validated[self.facts.primary]
         found = own.p_value(target.within_metric) < SIGNIFICANCE or self._beats_chance(own)
         if found or all(term.source == "stratum" for term in setup.nuisance):

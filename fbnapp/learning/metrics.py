@@ -12,7 +12,6 @@ if TYPE_CHECKING:
     from fbnapp.learning.design import Design
 
 METRICS = ("accuracy", "sensitivity", "specificity", "balanced_accuracy", "ppv", "npv", "auc", "auc_within_site")
-AUCS = METRICS[-2:]
 BALANCED_WITHIN = "balanced_accuracy_within_site"
 
 
