@@ -1,7 +1,7 @@
 """The settings, one frozen class for each stage. Each field is a command-line option."""
 
 from argparse import ArgumentTypeError
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import Field, dataclass, fields
 from pathlib import Path
 from typing import Any
@@ -18,11 +18,12 @@ from fbnapp.options import (
     Number,
     as_typed,
     auto_or_count,
-    column_and_value,
     folder_name,
     label,
     option,
+    rule,
     seconds_or_column,
+    value_and_name,
 )
 from fbnapp.signals import denoising, regions, strategies
 
@@ -93,13 +94,24 @@ class Labels:
     label_column: str | None = option(None, "column to predict", metavar="COLUMN", common=True)
     classes: tuple[str, ...] = option((), "keep only these classes", metavar="CLASS")
     positive_class: str | None = option(None, "the patients' value", metavar="CLASS", common=True)
+    class_names: tuple[str, ...] = option(
+        (), "names for coded classes; by default the sidecar's Levels", parse=value_and_name, metavar="VALUE=NAME"
+    )
     site_column: str | None = option(None, "column of sites or scanners; 'none' for one site", metavar="COLUMN")
     family_column: str | None = option(None, "column that relatives share; 'none' for no relatives", metavar="COLUMN")
     baseline_columns: tuple[str, ...] = option(
         (), "more confounds, for the adjusted AUC and the covariates model", metavar="COLUMN"
     )
-    exclude: tuple[str, ...] = option(
-        (), "leave out people with this value", parse=column_and_value, metavar="COLUMN=VALUE"
+    include: tuple[str, ...] = option(
+        (),
+        "keep the people who meet every rule, such as 'age<=18' or site=A,B",
+        parse=rule,
+        metavar="RULE",
+        common=True,
+    )
+    exclude: tuple[str, ...] = option((), "leave out the people who meet any rule", parse=rule, metavar="RULE")
+    correlates: tuple[str, ...] = option(
+        (), "more columns, such as symptoms, to correlate the score with inside each class", metavar="COLUMN"
     )
 
 
@@ -118,6 +130,9 @@ class Evaluation:
     cv: str = option(design.SCHEMES[0], "validation scheme", choices=design.SCHEMES, common=True)
     cv_folds: int = option(design.FOLDS, "folds of kfold", parse=Number(int, 2), metavar="N")
     cv_repeats: int = option(design.REPEATS, "repeats of kfold", parse=Number(int, 1, 1000), metavar="N")
+    test_on: tuple[str, ...] = option(
+        (), "test once on the people who meet every rule, and train on the others", parse=rule, metavar="RULE"
+    )
     tune: bool = option(False, "choose the papers' settings inside each training fold")
     n_permutations: int = option(
         PERMUTATIONS, "for the p-value; 0 is off", parse=Number(int, 0, 1_000_000), metavar="N"
@@ -220,6 +235,8 @@ def checked(name: str, value: Any) -> Any:
             raise UsageError(f"{name}: '{parsed}' is not one of {listing(about['choices'], 20)}.{hint}")
         return parsed
 
+    if isinstance(value, Mapping):  # as the names of classes
+        value = [f"{key}={item}" for key, item in value.items()]
     is_several = isinstance(value, Iterable) and not isinstance(value, str)
     if isinstance(default, tuple):
         return tuple(map(parse, value if is_several else [value]))

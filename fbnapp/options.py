@@ -95,8 +95,20 @@ def seconds_or_column(text: str) -> float | str:
     return Number(float, 0, LONGEST_TR, above=True)(text) if re.fullmatch(r"[-+\d.,]+", text) else text
 
 
-def column_and_value(text: str) -> str:
-    """Check the form ``COLUMN=VALUE``."""
-    if not re.fullmatch(r"[^=]+=.*", text):
-        raise ArgumentTypeError(f"'{text}' is not of the form COLUMN=VALUE")
+RULE = re.compile(r"(?P<name>[^=<>≤≥]+?)\s*(?P<sign><=|>=|!=|==|[=<>≤≥])\s*(?P<value>.*)", re.DOTALL)
+
+
+def rule(text: str) -> str:
+    """Check the form of a rule, such as ``age<=18``."""
+    if not RULE.fullmatch(text):
+        raise ArgumentTypeError(
+            f"'{text}' is not a rule such as sex=M or 'age<=18'. In a shell, put a rule with <, > or a space in quotes"
+        )
+    return text
+
+
+def value_and_name(text: str) -> str:
+    """Check the form ``VALUE=NAME``."""
+    if not re.fullmatch(r"[^=]*[^=\s]\s*=\s*[^=\s][^=]*", text):
+        raise ArgumentTypeError(f"'{text}' is not one VALUE=NAME. Give each by itself, as in 1=ASD 2=control")
     return text

@@ -6,7 +6,7 @@ from itertools import combinations
 
 import numpy as np
 
-from fbnapp.analysis.outcome import Rows
+from fbnapp.analysis.frames import Rows
 from fbnapp.analysis.setups import Setup
 from fbnapp.analysis.tabulation import Scoring
 from fbnapp.arrays import Array

@@ -3,18 +3,21 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
-from functools import cached_property
-from typing import Any
+from functools import cached_property, partial
+from itertools import compress
+from typing import Any, Self
 
 import numpy as np
 
+from fbnapp.analysis import quality
+from fbnapp.analysis.frames import COLUMNS
 from fbnapp.analysis.members import Members, choose_members
 from fbnapp.analysis.options import Options
 from fbnapp.analysis.provenance import Provenance, RunRecord
 from fbnapp.analysis.scans import Session
 from fbnapp.analysis.study import Study
+from fbnapp.analysis.table.columns import Categories, Numbers
 from fbnapp.arrays import Mask
-from fbnapp.networks.scans import common_tr
 from fbnapp.regions import Region
 
 logger = logging.getLogger(__name__)
@@ -64,19 +67,28 @@ class Cohort(Members):
     @cached_property
     def quality(self) -> dict[str, list[float | None]]:
         """The figures that describe each person's data."""
-        motion = self.numbers(self.roles.motion)
-        measured = [[run.mean_fd for run in runs if run.mean_fd is not None] for runs in self.runs]
-        freedom = [[run.degrees_of_freedom for run in runs if run.degrees_of_freedom] for runs in self.runs]
-        return {
-            "mean_fd": [float(np.mean(fds)) if fds else motion[i] for i, fds in enumerate(measured)],
-            "tr": [common_tr([run.tr for run in runs]) for runs in self.runs],
-            "kept_frames": [sum(run.frames - run.censored_frames for run in runs) for runs in self.runs],
-            "censored_share": [
-                sum(r.censored_frames for r in runs) / sum(r.frames for r in runs) for runs in self.runs
-            ],
-            "degrees_of_freedom": [sum(counts) if counts else None for counts in freedom],
-            "missing_regions": self.missing.sum(axis=1).tolist(),
-        }
+        people = zip(self.runs, self.numbers(self.roles.motion), self.missing.sum(axis=1).tolist(), strict=True)
+        figures = [quality.figures_of(*person) for person in people]
+        return {name: [own[name] for own in figures] for name in quality.UNITS}
+
+    @cached_property
+    def further_columns(self) -> dict[str, Numbers | Categories]:
+        """The table's columns in use that play no role, by their headings in ``participants.tsv``."""
+        further = [
+            name for name in self.columns if name in self.table.columns and name not in vars(self.roles).values()
+        ]
+        return {f"{name} (table)" if name in COLUMNS["participants"] else name: self.columns[name] for name in further}
+
+    def without(self, reasons: dict[str, str]) -> Self:
+        """Leave more people out."""
+        kept = [subject not in reasons for subject in self.subjects]
+        return replace(
+            self,
+            subjects=list(compress(self.subjects, kept)),
+            rows=list(compress(self.rows, kept)),
+            sessions=list(compress(self.sessions, kept)),
+            left_out=self.left_out | reasons,
+        )
 
     def describe_everyone(self) -> list[dict[str, Any]]:
         """Describe everyone in the table or the data: first those included, in order."""
@@ -88,7 +100,10 @@ class Cohort(Members):
             "sex": self.values(self.roles.sex),
             "denoising": [None if text == "unknown" else text for text in self.denoising],
             **self.quality,
+            **{heading: column.of(self.subjects) for heading, column in self.further_columns.items()},
         }
+        if any(self.tested):
+            columns["split"] = ["test" if is_tested else "training" for is_tested in self.tested]
         included = [
             {"participant_id": f"sub-{subject}", "included": True}
             | {name: values[i] for name, values in columns.items()}
@@ -107,7 +122,15 @@ def assemble_cohort(study: Study, options: Options, covariates: Sequence[str], n
     session_labels = {subject: source.sessions.get(subject, ()) for subject in atlas.sessions}
     if chosen_on_loading := source.settings.get("participant_label"):
         options = replace(options, given={"participant_label": chosen_on_loading} | options.given)
-    members = choose_members(study.table, session_labels, source.without_scans, options, covariates, need_labels)
+    members = choose_members(
+        study.table,
+        session_labels,
+        source.without_scans,
+        options,
+        covariates,
+        need_labels,
+        partial(quality.as_columns, atlas),
+    )
     regions, absent = atlas.regions_of(members.subjects)
     included, left_out = len(members.subjects), len(members.left_out)
     logger.info("%d participants are included and %d left out; atlas %s", included, left_out, provenance.atlas)

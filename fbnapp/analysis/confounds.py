@@ -7,7 +7,7 @@ import numpy as np
 
 from fbnapp.analysis import terms
 from fbnapp.analysis.cohort import Cohort
-from fbnapp.analysis.outcome import Rows
+from fbnapp.analysis.frames import Rows
 from fbnapp.analysis.table.spelling import AGE_COLUMNS, MOTION_COLUMNS, SEX_COLUMNS, simplified
 from fbnapp.arrays import Array, Indices
 from fbnapp.learning.confounds import Confound, centred_within
@@ -47,6 +47,7 @@ def confounds_of(
         Confound("sessions", np.array([[len(own)] for own in cohort.sessions], float), "stratum"),
     ]
     covered = {cohort.roles.label, cohort.roles.site, cohort.roles.age, cohort.roles.sex}
+    covered |= {confound.name for confound in found} - set(cohort.table.columns)
     for column in dict.fromkeys(cohort.table.column(name, "--covariates") for name in columns):
         if column in covered:
             continue
@@ -58,6 +59,20 @@ def confounds_of(
         confound
         for confound in found
         if label not in _OWN_COLUMNS.get(confound.name, ()) and (confound.name in EXPECTED or _varies(confound.values))
+    ]
+
+
+def correlate_name(cohort: Cohort, name: str) -> str:
+    """Return what ``correlates.tsv`` calls a variable of ``--correlates``: its column, or its role."""
+    column = cohort.table.column(name, "--correlates")
+    return {cohort.roles.age: "age", cohort.roles.sex: "sex"}.get(column, column)
+
+
+def correlates_of(cohort: Cohort, names: Sequence[str]) -> list[Confound]:
+    """Return the variables of ``--correlates``. They have the form of confounds, but nothing is adjusted for them."""
+    return [
+        Confound(correlate_name(cohort, name), _values(cohort, terms.column_terms(cohort, name, "--correlates")))
+        for name in names
     ]
 
 
@@ -79,12 +94,14 @@ def describe(confounds: Sequence[Confound], design: Design, scores: Array) -> li
     return described
 
 
-def correlate_rows(confounds: Sequence[Confound], design: Design, scores: Array, classes: Sequence[str]) -> Rows:
-    """Correlate the score with each confound inside each class. Of several scores, a class has its own."""
+def correlate_rows(
+    confounds: Sequence[Confound], asked_for: Sequence[Confound], design: Design, scores: Array, classes: Sequence[str]
+) -> Rows:
+    """Correlate the score with each variable, inside each class. Of several scores, a class has its own."""
     rows, mean = [], scores.mean(axis=0)
-    for confound in confounds:
-        if not _varies(confound.values) or (confound.values.shape[1] > 1 and confound.form != "line"):
-            continue  # several categories have no order
+    # Several categories have no order.
+    ordered = [own for own in confounds if _varies(own.values) and (own.values.shape[1] == 1 or own.form == "line")]
+    for confound in {own.name: own for own in (*ordered, *asked_for)}.values():
         values = confound.values[:, 0]
         for code, name in enumerate(classes):
             among = (design.labels == code) & ~np.isnan(values)

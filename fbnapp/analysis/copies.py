@@ -34,6 +34,11 @@ class Signatures:
         groups = joined(np.arange(self.owners.max() + 1), self.owners[matching_runs(self.values)].tolist())
         return [np.flatnonzero(groups == group).tolist() for group in np.flatnonzero(np.bincount(groups) > 1)]
 
+    def among(self, people: Indices) -> "Signatures":
+        """Return the runs of some of the people, who are counted anew."""
+        runs = np.isin(self.owners, people)
+        return Signatures(self.values[runs], np.searchsorted(people, self.owners[runs]))
+
     def owners_of(self, others: Array) -> list[int]:
         """Return the people who have one of these other runs."""
         return np.unique(self.owners[matching_runs(self.values, others)[:, 0]]).tolist()

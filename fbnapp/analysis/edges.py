@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fbnapp.analysis.outcome import Rows
+from fbnapp.analysis.frames import Rows
 from fbnapp.arrays import Indices
 from fbnapp.learning.engine import Evidence
 from fbnapp.learning.targets import Target
@@ -16,6 +16,8 @@ def edge_rows(
 ) -> Rows:
     """List what the model fitted on everyone selects, the strongest first, with the share of folds that agree."""
     shares = np.bincount(np.concatenate(by_fold), minlength=len(columns.first)) / len(by_fold)
+    if len(by_fold) == 1:  # a held-out set has no other folds to agree with
+        shares[:] = np.nan
     rows = []
     for place in np.argsort(-np.abs(evidence.statistics), kind="stable")[:_MOST_ROWS]:
         column = evidence.columns[place]

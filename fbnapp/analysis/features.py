@@ -51,6 +51,10 @@ class FeatureStore:
                 self._kept.popitem(last=False)
             return found
 
+    def among(self, people: Sequence[Sequence[Session]]) -> "FeatureStore":
+        """Return a store of other people, with the same workers."""
+        return FeatureStore(people, self.regions, self.processes, self.keep_mb)
+
     def networks(self, name: str, settings: Networks) -> Array:
         """Return a view, or the fused network, as (people, regions, regions)."""
         if name not in (known := [*VIEWS, "fused"]):

@@ -7,6 +7,7 @@ import numpy as np
 from fbnapp.analysis.provenance import Provenance
 from fbnapp.analysis.terms import Term
 from fbnapp.arrays import Array
+from fbnapp.learning.calibration import Calibration
 from fbnapp.learning.engine import Choices, Predictor
 from fbnapp.learning.shift import Spread
 from fbnapp.learning.targets import Classes
@@ -44,12 +45,19 @@ class FittedModel:
     nuisance: list[Term]
     predictor: Predictor
     spread: Spread
+    calibration: Calibration | None
+    """Format 1 has none."""
     numbers_as_written: bool = False
     """Format 1 took the table's numbers as they stood, so that an age could be in months."""
 
     def arrays(self) -> dict[str, Array]:
         """Return all that was learned, by its path among the fields, such as ``model.regression.slopes``."""
-        return _arrays_of(self.predictor, "model") | _arrays_of(self.spread, "spread")
+        return {key: own for name, part in self.learned.items() for key, own in _arrays_of(part, name).items()}
+
+    @property
+    def learned(self) -> dict[str, object]:
+        """Its dataclasses of arrays, by the names that they are saved under."""
+        return {"model": self.predictor, "spread": self.spread, "calibration": self.calibration}
 
     @property
     def covariates(self) -> list[str]:

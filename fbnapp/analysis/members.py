@@ -1,16 +1,18 @@
 """Decide from the participants table who is in the analysis. No scan is read, so this can be checked ahead."""
 
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 
+from fbnapp.analysis.criteria import Criteria
 from fbnapp.analysis.options import Options
-from fbnapp.analysis.table.classes import find_class
+from fbnapp.analysis.table.classes import find_class, name_classes
 from fbnapp.analysis.table.columns import Categories, Numbers
 from fbnapp.analysis.table.people import People
 from fbnapp.analysis.table.roles import Roles, find_roles
 from fbnapp.analysis.table.spelling import value_key
-from fbnapp.cells import MISSING
+from fbnapp.config import Labels
 from fbnapp.errors import InputError, UsageError, did_you_mean, listing
 from fbnapp.identifiers import label_from
 
@@ -19,6 +21,7 @@ UNKNOWN_SITE = "unknown"
 _NO_GROUP = ("none", "-1")
 """These can be classes, but are no site and no family."""
 _FEW_CATEGORIES = 4
+Figures = Mapping[str, Callable[[], Numbers]]
 
 
 @dataclass(frozen=True)
@@ -27,15 +30,24 @@ class Members:
 
     subjects: list[str]
     left_out: dict[str, str]
+    """Why, in the order in which people were left out."""
     table: People
     roles: Roles
     other_columns: list[str]
-    """Those in use as covariates or in the baseline."""
+    """Those in use as covariates, in the baseline, as correlates or in rules."""
+    class_names: dict[str, str]
+    """By their values in the table, for the classes that have a name."""
+    criteria: Criteria
+
+    @cached_property
+    def tested(self) -> list[bool]:
+        """Whether each person is in the test set of ``--test-on``."""
+        return [self.criteria.is_tested(subject) for subject in self.subjects]
 
     @cached_property
     def labels(self) -> list[str | None]:
-        """Each person's class."""
-        return self.values(self.roles.label)
+        """Each person's class, by its name."""
+        return [self.listed_label(subject) for subject in self.subjects]
 
     @cached_property
     def sites(self) -> list[str]:
@@ -69,17 +81,25 @@ class Members:
 
     def readings(self) -> dict[str, str]:
         """Say for each column in use how it was read, as in ``numbers from 18 to 89 years, with '89+' as 89``."""
-        return {name: column.describe(self.subjects) for name, column in self.columns.items()}
+        readings = {name: column.describe(self.subjects) for name, column in self.columns.items()}
+        if self.roles.label and self.class_names:
+            readings[self.roles.label] += f", with {listing(f'{v} as {name}' for v, name in self.class_names.items())}"
+        return readings
 
     def values_in_use(self) -> list[object]:
         """Return all that the analysis takes from the table. An edit elsewhere in the table leaves it as it is."""
         included = [(name, column.of(self.subjects)) for name, column in self.columns.items()]
         others = [(subject, reason, self.listed_label(subject)) for subject, reason in sorted(self.left_out.items())]
-        return [self.roles, self.subjects, included, self.readings(), others]
+        return [self.roles, self.subjects, included, self.readings(), others, self.tested]
 
     def listed_label(self, subject: str) -> str | None:
         """Return the class of anyone in the table, whether or not they are included."""
-        return self.table.categories(self.roles.label).by_person.get(subject) if self.roles.label else None
+        value = self.table.categories(self.roles.label).by_person.get(subject) if self.roles.label else None
+        return value and self.name_of(value)
+
+    def name_of(self, value: str) -> str:
+        """Return what the results call one of the label's values."""
+        return self.class_names.get(value, value)
 
 
 def choose_members(
@@ -89,71 +109,94 @@ def choose_members(
     options: Options,
     covariates: Sequence[str],
     need_labels: bool,
+    figures_of: Callable[[Numbers | None], Figures] = lambda motion: {},
 ) -> Members:
-    """Include everyone who has a scan, a label if one is needed, and the covariates. Note why the others are out.
+    """Include everyone who has a scan, meets the rules, and has the covariates and a label if one is needed.
 
-    ``sessions`` has the labels of the sessions, if any, of everyone with a scan.
+    ``sessions`` has the labels of the sessions, if any, of everyone with a scan. ``figures_of`` gives the quality of
+    their scans, from the table's head motion.
     """
     labels = options.labels
     roles = find_roles(table, labels, need_labels)
-    if roles.label:
-        table = table.keeping(roles.label, filter(None, (*labels.classes, labels.positive_class)))
+    table, class_names = _with_classes(table, roles.label, labels)
+    motion = table.read(roles.motion) if roles.motion else None
+    table = replace(table, aliases=roles.aliases(), figures=figures_of(motion if isinstance(motion, Numbers) else None))
     everyone = {*sessions, *without_scans, *table.rows}
     wanted = {label if label in everyone else label_from(label) for label in options.participant_label}
     if unknown := sorted(wanted - everyone):
         raise UsageError(f"The study has no participant {listing(unknown)}.{did_you_mean(unknown[0], everyone)}")
 
     left_out = dict.fromkeys(everyone - (wanted or everyone), "not selected by --participant-label")
-    for subject in everyone - left_out.keys():
-        if subject not in sessions:
-            left_out[subject] = without_scans.get(subject, NO_RESULTS)
-        elif subject not in table.rows and need_labels:
-            left_out[subject] = "not in the participants table" + (" for this session" if sessions[subject] else "")
-    for rule in labels.exclude:
-        left_out = dict.fromkeys(_excluded_by(rule, table, everyone), f"left out by --exclude {rule}") | left_out
+    left_out |= {s: without_scans.get(s, NO_RESULTS) for s in everyone - left_out.keys() - sessions.keys()}
 
     def remaining() -> list[str]:
         return [subject for subject in sessions if subject not in left_out]
 
+    for subject in remaining() if need_labels else ():
+        if subject not in table.rows:
+            left_out[subject] = "not in the participants table" + (" for this session" if sessions[subject] else "")
+    criteria = Criteria.read(options, table, everyone)
+    left_out |= criteria.leave_out(remaining())
     if roles.label:
         kept = [find_class(table, roles.label, name, "--classes") for name in labels.classes]
         for subject, label in zip(remaining(), table.values(roles.label, remaining()), strict=True):
             if label is None and need_labels:
                 left_out[subject] = f"no value in column '{roles.label}'"
             elif kept and label not in kept:
-                left_out[subject] = f"class {label} is not among --classes"
+                left_out[subject] = f"class {class_names.get(str(label), label)} is not among --classes"
     covariate_columns = [table.column(name, "--covariates") for name in covariates]
     for name, column in zip(covariates, map(table.read, covariate_columns), strict=True):
         column.check(remaining())
         without = [subject for subject in remaining() if subject not in column.by_person]
         left_out |= dict.fromkeys(without, f"no value for the covariate '{name}'")
     if not remaining():
-        raise InputError(f"{table.name}: nobody is left to analyse: {listing(sorted(set(left_out.values())), 3)}.")
+        reasons = dict.fromkeys(reversed(left_out.values()))  # the last are the ones to change
+        raise InputError(f"{table.name}: nobody is left to analyse: {listing(reasons, 3)}.")
+    criteria.check(remaining())
 
-    baseline = [table.column(name, "--baseline-columns") for name in labels.baseline_columns]
-    members = Members(remaining(), left_out, table, roles, [*covariate_columns, *baseline])
-    predictors = list(members.other_columns)
+    predictors = covariate_columns + [table.column(name, "--baseline-columns") for name in labels.baseline_columns]
+    correlates = [table.column(name, "--correlates") for name in labels.correlates]
+    in_use = [*predictors, *correlates, *criteria.columns]
+    members = Members(remaining(), left_out, table, roles, in_use, class_names, criteria)
     if need_labels and not all(model.uses_brain for model in options.models):
         predictors += filter(None, (roles.age, roles.sex))
-    for needed in filter(None, (roles.site, roles.family, *predictors)):
+    for needed in filter(None, (roles.site, roles.family, *predictors, *correlates)):
         members.columns[needed].check(members.subjects)
     if need_labels:  # a saved model has its categories already
         _refuse_a_category_each(members, set(predictors) - {roles.label, roles.site})
-    return members
+    _check_correlates(members, correlates)
+    relatives = _relatives_of_the_tested(members)
+    return replace(members, subjects=[s for s in members.subjects if s not in relatives], left_out=left_out | relatives)
 
 
-def _excluded_by(rule: str, table: People, everyone: Collection[str]) -> list[str]:
-    """Return who has the value. One that nobody has is refused, since a slip would silently keep people in."""
-    name, _, value = (part.strip() for part in rule.partition("="))
-    if name == "participant_id" and label_from(value) in everyone:
-        return [label_from(value)]
-    column = table.column(name, "--exclude")
-    categories = table.categories(column)
-    if value.casefold() in MISSING:
-        return [s for s in table.rows if s not in categories.by_person and s not in categories.faults]
-    if value_key(value) not in map(value_key, categories.missing_marks):  # qc=unknown spares the empty cells
-        value = find_class(table, column, value, "--exclude")
-    return [s for s in table.rows if categories.key(value) in map(categories.key, table.written(column, s))]
+def _with_classes(table: People, column: str | None, labels: Labels) -> tuple[People, dict[str, str]]:
+    """Return the table with what the options say of its classes, and their names."""
+    if column is None:
+        return table, {}
+    named = [pair.partition("=")[0].strip() for pair in labels.class_names]
+    names = name_classes(table.keeping(column, named), column, labels.class_names)
+    table = table.keeping(column, filter(None, (*labels.classes, labels.positive_class)))
+    return table.with_levels(column, names), names
+
+
+def _relatives_of_the_tested(members: Members) -> dict[str, str]:
+    """Training on them would tell a model about the test set, and they do not meet its rules."""
+    tested = set(compress(members.families, members.tested))
+    people = zip(members.subjects, members.families, members.tested, strict=True)
+    return {s: "a relative is in the test set" for s, family, is_tested in people if family in tested and not is_tested}
+
+
+def _check_correlates(members: Members, columns: Sequence[str]) -> None:
+    for name in columns:
+        column = members.columns[name]
+        values = {value for value in column.of(members.subjects) if value is not None}
+        if name == members.roles.label:
+            raise UsageError(f"--correlates names '{name}', which is the label.")
+        if len(values) < 2 or (isinstance(column, Categories) and len(values) > 2):
+            raise InputError(
+                f"{members.table.name}: --correlates needs numbers that vary, or two categories. Among those who are "
+                f"analysed, '{name}' has {column.describe(members.subjects)}."
+            )
 
 
 def _refuse_a_category_each(members: Members, columns: Collection[str]) -> None:

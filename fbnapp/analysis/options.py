@@ -46,6 +46,10 @@ class Options:
         names = {"models": tuple(model.name for model in models)}
         given |= names if "models" in keywords else {}
         values = given | names
+        if given.get("test_on") and given.get("apply_model"):
+            raise UsageError("--apply-model trains nothing, so --test-on cannot apply. Choose people with --include.")
+        if given.get("test_on") and given.get("ablations"):
+            raise UsageError("--ablations would try many models on the people of --test-on, who are for one test.")
         return cls(
             stage_from(Labels, values), stage_from(Evaluation, values), stage_from(Execution, values), models, given
         )
@@ -101,6 +105,7 @@ class Options:
         adjusted = any(model.uses_brain and self.learner_of(model).adjustable for model in fitted)
         yield not adjusted, ["covariates", "harmonize"], "forests and the covariates model are never adjusted"
 
+        yield bool(chosen.test_on), ["cv", "cv_folds", "cv_repeats"], "--test-on replaces cross-validation"
         yield chosen.cv != "kfold", ["cv_folds", "cv_repeats"], f"--cv is {chosen.cv}"
         yield not chosen.n_permutations, ["permute_all"], "--n-permutations is 0"
         yield len(self.models) == 1, ["permute_all"], "there is only one model"

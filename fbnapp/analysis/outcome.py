@@ -1,60 +1,17 @@
 """A finished analysis: its tables, its facts and its fitted models. The summary and the report need nothing else."""
 
-from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from typing import Any
 
 import pandas as pd
 
 from fbnapp.analysis.fitted import FittedModel
+from fbnapp.analysis.frames import as_frame
 from fbnapp.analysis.provenance import Provenance
 from fbnapp.arrays import Array
 from fbnapp.config import Evaluation, stage_from
 from fbnapp.learning.targets import Classes
 from fbnapp.regions import Region
-
-Rows: TypeAlias = list[dict[str, Any]]
-
-_ESTIMATE = ("value", "ci_low", "ci_high")
-COLUMNS = {
-    "metrics": ("model", "metric", *_ESTIMATE, "p_value"),
-    "class_metrics": ("model", "class", "metric", *_ESTIMATE),
-    "site_metrics": ("model", "site", "participants", "metric", *_ESTIMATE),
-    "comparisons": ("model", "baseline", "metric", *_ESTIMATE, "p_value"),
-    "correlates": ("variable", "class", "correlation", "ci_low", "ci_high"),
-    "predictions": ("participant_id", "model", "repeat", "fold", "label", "predicted"),
-    "permutations": ("model", "permutation"),
-    "edges": ("model", "region_a", "region_b", "feature", "statistic_type", "statistic", "direction", "fold_share"),
-    "tuning": ("model", "setting", "value", "fold_share"),
-    "ablations": ("analysis", "features", "views", "setting_value", "p_threshold", "metric", *_ESTIMATE),
-    "participants": (
-        *("participant_id", "included", "reason", "label", "site", "family", "age", "sex", "mean_fd", "tr"),
-        *("kept_frames", "censored_share", "degrees_of_freedom", "missing_regions", "typicality", "outlier"),
-        *("denoising", "same_scan_as"),
-    ),
-}
-"""Each table's fixed columns. Others, such as scores, follow them."""
-_TEXT = {
-    *("model", "metric", "class", "site", "baseline", "participant_id", "label", "predicted", "region_a", "region_b"),
-    *("feature", "statistic_type", "direction", "setting", "analysis", "features", "views", "reason"),
-    *("family", "sex", "outlier", "denoising", "same_scan_as", "variable"),
-}
-_COUNTS = {"repeat", "fold", "permutation", "participants"}
-
-
-def as_frame(name: str, rows: Iterable[Mapping[str, Any]]) -> pd.DataFrame:
-    """Make one of the tables, with the same types whether its cells are values or were read back as text."""
-    frame = pd.DataFrame(list(rows))
-    frame = frame.reindex(columns=list(dict.fromkeys([*COLUMNS[name], *frame.columns])))
-    for column in frame.columns:
-        values = frame[column]
-        if column == "included":
-            frame[column] = values.isin([True, "true"])
-        elif column in _TEXT:
-            frame[column] = values.astype(object).where(values.notna(), float("nan"))
-        else:
-            frame[column] = values.astype(int if column in _COUNTS and values.notna().all() else float)
-    return frame
 
 
 @dataclass
@@ -76,6 +33,16 @@ class Facts:
     versions: dict[str, str]
     readings: dict[str, str] = field(default_factory=dict)
     """How each column in use was read."""
+    further_columns: dict[str, str] = field(default_factory=dict)
+    """Those in use that play no role, by their headings in ``participants``: ``numbers`` or ``categories``."""
+    correlates: list[str] = field(default_factory=list)
+    """The variables of ``--correlates``."""
+    rules: dict[str, list[str]] = field(default_factory=dict)
+    """Those of ``include``, ``exclude`` and ``test_on``, in words."""
+    steps: dict[str, str] | None = None
+    """The reasons for which people with data were left out, in order, each with its prose. Format 1 has none."""
+    undecided: list[str] = field(default_factory=list)
+    """A sentence for each rule that let people pass for lack of a value."""
     scans: list[str] = field(default_factory=list)
     """The name of each scan that went in. Format 1 did not record them."""
     features: list[str] = field(default_factory=list)
@@ -126,6 +93,11 @@ class Analysis:
         """The rows of ``participants`` of those who were analysed."""
         people = self.table("participants")
         return people[people["included"]]
+
+    @property
+    def tested(self) -> pd.DataFrame:
+        """The rows of those who were scored: under ``--test-on``, only the test set."""
+        return self.included[self.included["split"] != "training"]
 
     @property
     def target(self) -> Classes:

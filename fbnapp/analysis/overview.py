@@ -3,7 +3,7 @@
 import numpy as np
 
 from fbnapp.analysis.cohort import Cohort
-from fbnapp.analysis.outcome import Rows
+from fbnapp.analysis.frames import Rows
 from fbnapp.arrays import Array, Mask
 from fbnapp.learning.adjustment import column_means
 

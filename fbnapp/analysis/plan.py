@@ -5,13 +5,17 @@ import logging
 from collections import defaultdict
 from pathlib import Path
 
+import numpy as np
+
 from fbnapp.analysis import transfer
 from fbnapp.analysis.cohort import Cohort, assemble_cohort
-from fbnapp.analysis.copies import copies_text
+from fbnapp.analysis.confounds import correlate_name
+from fbnapp.analysis.copies import copies_text, joined
 from fbnapp.analysis.features import open_store
 from fbnapp.analysis.fitted import FittedModel
+from fbnapp.analysis.frames import Rows, as_frame
 from fbnapp.analysis.options import Options
-from fbnapp.analysis.outcome import Analysis, Facts, Rows, as_frame
+from fbnapp.analysis.outcome import Analysis, Facts
 from fbnapp.analysis.overview import overview
 from fbnapp.analysis.provenance import METHOD_VERSION, software_versions
 from fbnapp.analysis.study import Study
@@ -78,12 +82,19 @@ class Plan:
                 transfer.refuse_training_people(self.trained, self._model_source, cohort, signatures)
                 tables |= transfer.apply_model(self.trained, cohort, store, self.options, facts, copies)
             else:
-                design = completed_design(self.design, cohort, self.target, copies)
-                validation = Validation(cohort, design, store, self.options, facts, signatures.values)
+                design = self.design
+                if straddling := _copies_of_the_tested(cohort, copies):
+                    signatures = signatures.among(np.flatnonzero([s not in straddling for s in cohort.subjects]))
+                    cohort, copies = cohort.without(straddling), signatures.copies()
+                    store, (design, _) = store.among(cohort.sessions), checked_design(cohort, self.options)
+                design = completed_design(design, cohort, self.target, copies)
+                validation = Validation(cohort, design, store, self.options, facts, signatures)
                 tables, models = validation.run()
             (pearson,) = store.get([Recipe((FEATURES["pearson"],), cohort.provenance.networks, len(cohort.regions))])
             tables["participants"], networks = overview(cohort, pearson, facts.classes, copies)
-        frames = {name: as_frame(name, rows) for name, rows in tables.items()}
+        with_data = self.study.atlas.sessions
+        facts.steps = {why: cohort.criteria.whom(why) for s, why in cohort.left_out.items() if s in with_data}
+        frames = {name: as_frame(name, rows, facts.further_columns) for name, rows in tables.items()}
         return Analysis(facts, frames, cohort.regions, networks, models)
 
     @property
@@ -124,6 +135,10 @@ class Plan:
             columns=vars(cohort.roles),
             versions=software_versions(),
             readings=cohort.readings(),
+            further_columns={name: type(column).__name__.lower() for name, column in cohort.further_columns.items()},
+            correlates=list(dict.fromkeys(correlate_name(cohort, name) for name in options.labels.correlates)),
+            rules=cohort.criteria.in_words(),
+            undecided=cohort.criteria.undecided(cohort.subjects),
             scans=[session.name for own in cohort.sessions for session in own],
             notes=notes,
         )
@@ -137,3 +152,10 @@ class Plan:
         for values in self.trained.arrays().values() if self.trained else given:
             digest.update(values.tobytes())
         return digest.hexdigest()
+
+
+def _copies_of_the_tested(cohort: Cohort, copies: list[list[int]]) -> dict[str, str]:
+    """Return the training people who are tied to the test set by a copy of a scan, with that reason."""
+    families, tested = joined(cohort.families, copies), np.array(cohort.tested)
+    tied = np.flatnonzero(np.isin(families, families[tested]) & ~tested)
+    return {cohort.subjects[person]: "their scan, or a relative's, is also in the test set" for person in tied}

@@ -1,22 +1,24 @@
 """Turn scores into the rows of the result tables."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
-from itertools import product
-from typing import Any
+from itertools import cycle, product
+from typing import Any, Self
 
 import numpy as np
 
 from fbnapp.analysis.cohort import Cohort
-from fbnapp.analysis.outcome import Rows
+from fbnapp.analysis.frames import Rows
+from fbnapp.analysis.subgroups import Subgroups, subgroups_of
 from fbnapp.arrays import Array, Indices
 from fbnapp.learning.catalog import BASELINES
 from fbnapp.learning.design import Design
+from fbnapp.learning.engine import OutOfFold
 from fbnapp.learning.evaluation import Validated
 from fbnapp.learning.metrics import Estimate
 from fbnapp.learning.permutation import p_values
-from fbnapp.learning.targets import Target
+from fbnapp.learning.targets import Classes, Target
 from fbnapp.learning.uncertainty import CROSS_VALIDATION_INFLATION, difference, interval
 
 
@@ -27,47 +29,72 @@ class Scoring:
     design: Design
     folds: Indices
     sites: list[str]
+    subgroups: Subgroups
     pooled: bool
     inflation: float = CROSS_VALIDATION_INFLATION
+
+    @classmethod
+    def held_out(cls, design: Design, cohort: Cohort, rows: Indices) -> Self:
+        """Return that of the rows of a cohort that were scored once, by a model that saw none of them."""
+        sites, one_fold = [cohort.sites[row] for row in rows], np.zeros((1, len(rows)), np.intp)
+        return cls(design.subset(rows), one_fold, sites, subgroups_of(cohort, rows), pooled=True, inflation=1)
 
     def estimate(self, estimate: Estimate, design: Design | None = None) -> dict[str, float]:
         """Return the cells of a value with its interval."""
         low, high = interval(estimate, design or self.design, self.inflation)
         return {"value": estimate.value, "ci_low": low, "ci_high": high}
 
-    def tables(self, model: str, scores: Array) -> dict[str, Rows]:
-        """Return a model's metrics: for everyone, for each of several classes, and for each of several sites."""
-        target, arguments = self.design.target, (scores, self.design, self.folds, self.pooled)
-        tables: dict[str, Rows] = {"metrics": self._rows({"model": model}, target.metrics(*arguments))}
-        for name, own in target.metrics_by_class(*arguments).items():
-            tables.setdefault("class_metrics", []).extend(self._rows({"model": model, "class": name}, own))
-        if len(set(self.sites)) > 1:
-            tables["site_metrics"] = [
-                row for site in sorted(set(self.sites)) for row in self._site(model, scores, site)
-            ]
+    def tables(self, model: str, scored: OutOfFold) -> dict[str, Rows]:
+        """Return a model's metrics: for everyone, for each of several classes and sites, and for each subgroup."""
+        tables: dict[str, Rows] = defaultdict(list)
+        tables["metrics"] = self._rows({"model": model}, *self._metrics(scored, np.arange(len(self.design))))
+        for name, own in self.design.target.metrics_by_class(
+            scored.scores, self.design, self.folds, self.pooled
+        ).items():
+            tables["class_metrics"] += self._rows({"model": model, "class": name}, own, self.design)
+        for site in sorted(set(self.sites)) if len(set(self.sites)) > 1 else ():
+            metrics, design = self._metrics(scored, np.flatnonzero(np.array(self.sites) == site))
+            # The two are the same thing here, but the second copes with a small site.
+            metrics[design.target.pooled_metric] = metrics.pop(design.target.within_metric)
+            keys = {"model": model, "site": site, "participants": len(design)}
+            tables["site_metrics"] += self._rows(keys, metrics, design)
+        for (variable, level), rows in self.subgroups.items():
+            keys = {"model": model, "variable": variable, "level": level, "participants": len(rows)}
+            # Folds are not balanced on a subgroup, so one alone would hold few of its pairs.
+            tables["subgroup_metrics"] += self._rows(keys, *self._metrics(scored, rows, pooled=True))
         return tables
 
-    def _site(self, model: str, scores: Array, site: str) -> Rows:
-        rows = np.flatnonzero(np.array(self.sites) == site)
-        design = self.design.subset(rows)
-        metrics = design.target.metrics(scores[:, rows], design, self.folds[:, rows], self.pooled)
-        # The two are the same thing here, but the second copes with a small site.
-        metrics[design.target.pooled_metric] = metrics.pop(design.target.within_metric)
-        return self._rows({"model": model, "site": site, "participants": len(rows)}, metrics, design)
+    def curve_rows(self, model: str, size: int, scores: Array) -> Rows:
+        """Return one point of the learning curve. The scores may have more repeats than a held-out set."""
+        target, folds = self.design.target, np.broadcast_to(self.folds, scores.shape[:2])
+        return [
+            {"model": model, "participants": size, "metric": metric}
+            | {"value": target.statistic(scores, self.design, folds, self.pooled, metric == target.within_metric)}
+            for metric in target.tested_metrics
+        ]
 
-    def _rows(self, keys: dict[str, Any], metrics: dict[str, Estimate], design: Design | None = None) -> Rows:
+    def _metrics(self, scored: OutOfFold, rows: Indices, pooled: bool = False) -> tuple[dict[str, Estimate], Design]:
+        design, own = self.design.subset(rows), scored.among(rows)
+        metrics = design.target.metrics(own.scores, design, self.folds[:, rows], pooled or self.pooled)
+        return metrics | (own.calibrated.metrics(own.scores, design.labels) if own.calibrated else {}), design
+
+    def _rows(self, keys: dict[str, Any], metrics: dict[str, Estimate], design: Design) -> Rows:
         return [keys | {"metric": name} | self.estimate(estimate, design) for name, estimate in metrics.items()]
 
 
-def prediction_rows(model: str, cohort: Cohort, target: Target, scores: Array, folds: Indices | None) -> Rows:
-    """Return a row for each person and repeat. A saved model's predictions have no fold."""
-    predicted, rows = target.predicted(scores), []
-    for repeat, person in np.ndindex(scores.shape[:2]):
-        row = {"participant_id": f"sub-{cohort.subjects[person]}", "model": model, "label": cohort.labels[person]}
-        place = {} if folds is None else {"repeat": repeat + 1, "fold": int(folds[repeat, person]) + 1}
-        own_scores = dict(zip(target.score_names, scores[repeat, person].tolist(), strict=True))
-        rows.append({**row, **place, "predicted": predicted[repeat, person], **own_scores})
-    return rows
+def prediction_rows(
+    model: str, cohort: Cohort, people: Indices, target: Classes, scored: OutOfFold, folds: Indices | None
+) -> Rows:
+    """Return a row for each of these people and each repeat. Those who were scored once have no fold."""
+    columns = {"predicted": target.predicted(scored.scores)}
+    columns |= {} if folds is None else {"repeat": np.indices(folds.shape)[0] + 1, "fold": folds + 1}
+    columns |= zip(target.score_names, np.moveaxis(scored.scores, -1, 0), strict=True)
+    if scored.calibrated:
+        columns |= zip(target.probability_names, np.moveaxis(scored.calibrated.probabilities, -1, 0), strict=True)
+        columns |= {"threshold": scored.calibrated.thresholds} if len(target.names) == 2 else {}
+    keys = [{"participant_id": f"sub-{cohort.subjects[p]}", "model": model, "label": cohort.labels[p]} for p in people]
+    cells = zip(*(column.ravel().tolist() for column in columns.values()), strict=True)
+    return [key | dict(zip(columns, own, strict=True)) for key, own in zip(cycle(keys), cells)]
 
 
 def corrected_p_values(models: Mapping[str, Validated], target: Target) -> dict[tuple[str, str], float]:
@@ -87,12 +114,13 @@ def permutation_rows(model: str, validated: Validated) -> Rows:
     return [{"model": model, "permutation": n} | dict(zip(metrics, row, strict=True)) for n, row in enumerate(null, 1)]
 
 
-def comparison_rows(models: Mapping[str, Validated], target: Target) -> Rows:
+def comparison_rows(models: Mapping[str, Validated], scoring: Scoring) -> Rows:
     """Compare each model with each baseline that was run."""
     rows = []
-    for name, baseline, metric in product(models, BASELINES, target.compared_metrics):
+    for name, baseline, metric in product(models, BASELINES, scoring.design.target.compared_metrics):
         if baseline in models and baseline != name:
-            found = difference(models[name].metrics[metric], models[baseline].metrics[metric], models[name].design)
+            pair = models[name].metrics[metric], models[baseline].metrics[metric]
+            found = difference(*pair, scoring.design, scoring.inflation)
             cells = dict(zip(("value", "ci_low", "ci_high", "p_value"), found, strict=True))
             rows.append({"model": name, "baseline": baseline, "metric": metric, **cells})
     return rows

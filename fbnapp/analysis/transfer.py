@@ -9,21 +9,22 @@ import numpy as np
 
 from fbnapp.analysis import tabulation, terms
 from fbnapp.analysis.cohort import Cohort
-from fbnapp.analysis.confounds import confounds_of
+from fbnapp.analysis.confounds import confounds_of, correlate_rows, correlates_of
 from fbnapp.analysis.copies import Signatures, joined
 from fbnapp.analysis.features import FeatureStore
 from fbnapp.analysis.fitted import FittedModel, Training
+from fbnapp.analysis.frames import Rows
 from fbnapp.analysis.options import Options
-from fbnapp.analysis.outcome import Facts, Rows
+from fbnapp.analysis.outcome import Facts
 from fbnapp.analysis.provenance import PER_PARTICIPANT
 from fbnapp.analysis.scans import ARRAYS
-from fbnapp.analysis.table.classes import find_class, order_classes
+from fbnapp.analysis.table.classes import find_class, is_control, order_classes
 from fbnapp.analysis.verdict import ConfoundCheck
-from fbnapp.arrays import Array
 from fbnapp.errors import InputError, listing
 from fbnapp.learning.design import Design
-from fbnapp.learning.engine import Data
-from fbnapp.learning.evaluation import evaluate_fixed
+from fbnapp.learning.engine import Data, OutOfFold
+from fbnapp.learning.evaluation import Validated
+from fbnapp.learning.permutation import null_of_fixed_scores
 from fbnapp.learning.targets import Classes
 from fbnapp.regions import without_outdated_parts
 
@@ -80,24 +81,33 @@ def _renamed_since_version_1(trained: list[str], present: list[str]) -> list[str
 
 def matched_classes(cohort: Cohort, model: FittedModel, positive: str | None) -> Classes:
     """Return the model's classes under the new dataset's names."""
-    present, column, trained = sorted(set(filter(None, cohort.labels))), str(cohort.roles.label), model.target.names
-    key = cohort.table.categories(column).key
-    own_name = {key(name): name for name in present}
-    if own_name.keys() <= set(map(key, trained)) and not (positive and present):
-        return Classes(tuple(own_name.get(key(name), name) for name in trained))
-    if positive and len(trained) == 2 and not positive.isdecimal() and key(positive) == key(trained[0]):
+    column, trained = str(cohort.roles.label), model.target.names
+    present, key = sorted(set(filter(None, cohort.values(cohort.roles.label)))), cohort.table.categories(column).key
+    for spelling in (cohort.name_of, str):  # a model may know the classes by their names or by their codes
+        own_name = {key(spelling(value)): cohort.name_of(value) for value in present}
+        if own_name.keys() <= set(map(key, trained)) and not (positive and present):
+            names = tuple(own_name.get(key(name), name) for name in trained)
+            if len(names) == 2 and is_control(names[1]) and not is_control(trained[1]):
+                raise InputError(
+                    f"{cohort.table.name}: the model's positive class is {trained[1]}, which here stands for "
+                    f"{names[1]}. Name the class that it was trained to find with --positive-class."
+                )
+            return Classes(names)
+    named = cohort.name_of(positive or "")
+    if len(trained) == 2 and not named.isdecimal() and key(named) == key(trained[0]):
         raise InputError(  # a number is only a code, which another study may use the other way round
-            f"--positive-class is {positive}, but the model was trained with {trained[1]} as the positive class, "
+            f"--positive-class is {named}, but the model was trained with {trained[1]} as the positive class, "
             f"against {trained[0]}. Leave the option out."
         )
     if len(trained) == len(present) == 2:
-        return Classes(tuple(order_classes(cohort.table, column, present, positive)))
+        return Classes(tuple(map(cohort.name_of, order_classes(cohort.table, column, present, positive))))
     if len(trained) == 2 and len(present) == 1 and positive:
         chosen = find_class(cohort.table, column, positive, "--positive-class")
-        return Classes((next((name for name in present if name != chosen), f"not {chosen}"), chosen))
+        other = next((value for value in present if value != chosen), f"not {cohort.name_of(chosen)}")
+        return Classes((cohort.name_of(other), cohort.name_of(chosen)))
     raise InputError(
         f"{cohort.table.name}: column '{column}' has {listing(present)}, but the model tells {listing(trained)} "
-        "apart. Choose with --classes and --positive-class."
+        "apart. Choose with --classes and --positive-class, or match them with --class-names."
     )
 
 
@@ -122,25 +132,27 @@ def apply_model(
 ) -> dict[str, Rows]:
     """Return the predictions and, as far as there are labels, the metrics. Add to the facts."""
     data, target = _data(model, cohort, store), Classes(tuple(facts.classes))
-    scores, distances = model.predictor.decide(data)[None], model.spread.distances(data.features)
+    scores, distances = model.predictor.decide(data), model.spread.distances(data.features)
+    scored = OutOfFold(scores[None], [], [], model.calibration.apply(scores) if model.calibration else None)
     overlap = "none" if model.training.signatures is not None else _overlap_in_format_1(model, data)
-    rows = tabulation.prediction_rows(model.name, cohort, target, scores, None)
+    rows = tabulation.prediction_rows(model.name, cohort, np.arange(len(scores)), target, scored, None)
     tables = {"predictions": [row | {"distance": far} for row, far in zip(rows, distances, strict=True)]}
 
     if (labelled := np.flatnonzero([label is not None for label in cohort.labels])).size:
         labels = target.coded([label or target.names[0] for label in cohort.labels])
         design = Design.of(labels, cohort.sites, joined(cohort.families, copies), cohort.strata, target)
-        one_fold, sites = np.zeros((1, len(labelled)), np.intp), [cohort.sites[index] for index in labelled]
-        scoring = tabulation.Scoring(design.subset(labelled), one_fold, sites, pooled=True, inflation=1)
-        tables |= scoring.tables(model.name, scores[:, labelled])
+        scoring, scored = tabulation.Scoring.held_out(design, cohort, labelled), scored.among(labelled)
+        tables |= scoring.tables(model.name, scored)
+        columns = [*model.covariates, *options.labels.baseline_columns]
+        confounds = [own.among(labelled) for own in confounds_of(cohort, columns, model.nuisance, model.recipe.kept)]
         if len(np.unique(scoring.design.labels)) > 1 and overlap != "all":
-            columns = [*model.covariates, *options.labels.baseline_columns]
-            confounds = [
-                own.among(labelled) for own in confounds_of(cohort, columns, model.nuisance, model.recipe.kept)
-            ]
             check = ConfoundCheck(confounds, scoring, options.execution.random_seed)
-            tables |= _tested(model, scores[:, labelled], check, options.evaluation.n_permutations, tables["metrics"])
-            tables["correlates"] = check.conclude(scores[:, labelled], tables["metrics"], facts)
+            tables |= _tested(model, scored, check, options.evaluation.n_permutations, tables["metrics"])
+            check.conclude(scored.scores, tables["metrics"], facts)
+        asked_for = [own.among(labelled) for own in correlates_of(cohort, options.labels.correlates)]
+        tables["correlates"] = correlate_rows(confounds, asked_for, scoring.design, scored.scores, target.names)
+    elif options.labels.correlates:
+        facts.notes.append("--correlates has no effect: it works inside each class, and nobody here has a label.")
 
     facts.models, facts.features = {model.name: model.sentence}, model.recipe.sentences()
     facts.adjusted_for = terms.titles(model.nuisance)
@@ -156,14 +168,16 @@ def apply_model(
 
 
 def _tested(
-    model: FittedModel, scores: Array, check: ConfoundCheck, permutations: int, metrics: Rows
+    model: FittedModel, scored: OutOfFold, check: ConfoundCheck, permutations: int, metrics: Rows
 ) -> dict[str, Rows]:
-    """Return the metrics with their p-values, and the null. The model saw none of these labels, so is not refitted."""
+    """Return the metrics with their p-values, and the null."""
     design = check.scoring.design
-    validated = evaluate_fixed(scores, design, permutations, check.seed)
+    testable = permutations and design.can_be_shuffled()
+    null = null_of_fixed_scores(scored.scores, design, permutations, check.seed) if testable else None
+    validated = Validated.of(scored, design, check.scoring.folds, True, null)
     p_values = tabulation.corrected_p_values({model.name: validated}, design.target)
     metrics = [row | {"p_value": p_values.get((model.name, row["metric"]))} for row in metrics]
-    metrics += [check.metric_row(model.name, scores, permutations)] if model.recipe.kinds else []
+    metrics += [check.metric_row(model.name, scored.scores, permutations)] if model.recipe.kinds else []
     return {"metrics": metrics, "permutations": tabulation.permutation_rows(model.name, validated)}
 
 
@@ -185,7 +199,8 @@ def _data(model: FittedModel, cohort: Cohort, store: FeatureStore) -> Data:
 
 def _differences(model: FittedModel, cohort: Cohort) -> list[str]:
     """Say where the new data differ from the training data, or may."""
-    notes, training = [], model.training
+    training = model.training
+    notes = [] if model.calibration else ["The model gives no probabilities, since an earlier fbnapp trained it."]
     comparisons: dict[str, tuple[set[Any], set[Any]]] = {"TR": (set(training.trs), set(cohort.quality["tr"]))}
     if training.provenance.method_version == cohort.provenance.method_version:  # each words denoising in its own way
         denoising = {run.denoising for runs in cohort.runs for run in runs}

@@ -1,4 +1,4 @@
-"""Cross-validate every model on the same folds, and fit each on everyone."""
+"""Put every model through the same trial, and fit each on everyone who may be trained on."""
 
 from collections import defaultdict
 from dataclasses import replace
@@ -8,20 +8,24 @@ import numpy as np
 from fbnapp.analysis import tabulation, terms
 from fbnapp.analysis.ablations import ablation_rows
 from fbnapp.analysis.cohort import Cohort
-from fbnapp.analysis.confounds import confounds_of
+from fbnapp.analysis.confounds import confounds_of, correlate_rows, correlates_of
+from fbnapp.analysis.copies import Signatures
 from fbnapp.analysis.edges import edge_rows
 from fbnapp.analysis.features import FeatureStore
 from fbnapp.analysis.fitted import FittedModel, Training
+from fbnapp.analysis.frames import Rows
 from fbnapp.analysis.options import Options
-from fbnapp.analysis.outcome import Facts, Rows
+from fbnapp.analysis.outcome import Facts
 from fbnapp.analysis.setups import Setup
+from fbnapp.analysis.trials import CrossValidation, HeldOut
 from fbnapp.analysis.verdict import SIGNIFICANCE, ConfoundCheck
-from fbnapp.arrays import Array
+from fbnapp.arrays import Array, Indices
 from fbnapp.errors import InputError
+from fbnapp.learning.calibration import Calibration
 from fbnapp.learning.catalog import MODELS, Model
 from fbnapp.learning.design import Design
 from fbnapp.learning.engine import Fit, Fitter
-from fbnapp.learning.evaluation import Validated, draw_folds, evaluate
+from fbnapp.learning.evaluation import Validated
 from fbnapp.learning.shift import Spread
 from fbnapp.learning.targets import Classes
 from fbnapp.progress import progress
@@ -31,25 +35,23 @@ class Validation:
     """Gathers the tables and the fitted models, and adds to the facts."""
 
     def __init__(
-        self, cohort: Cohort, design: Design, store: FeatureStore, options: Options, facts: Facts, signatures: Array
+        self,
+        cohort: Cohort,
+        design: Design,
+        store: FeatureStore,
+        options: Options,
+        facts: Facts,
+        signatures: Signatures,
     ) -> None:
         self.cohort, self.design, self.store, self.options, self.facts = cohort, design, store, options, facts
-        folds = draw_folds(design, options.scheme, options.execution.random_seed)
-        self.scoring = tabulation.Scoring(design, folds, cohort.sites, options.scheme.pooled)
-        self.training = Training(
-            participants=len(design),
-            provenance=cohort.provenance,
-            regions=cohort.region_names,
-            sites=sorted(set(cohort.sites)),
-            trs=sorted(set(cohort.quality["tr"]), key=str),
-            denoising=sorted({run.denoising for runs in cohort.runs for run in runs}, key=str),
-            signatures=signatures,
-        )
-        self.compares_folds = options.scheme.pooled or design.target.needs_pooling(design, folds)
+        self.target = Classes(tuple(facts.classes))
+        self.trial = trial = (HeldOut if options.evaluation.test_on else CrossValidation)(cohort, design, options)
+        self.scoring = trial.scoring
+        self.training = _training(cohort, trial.trained, signatures)
         self.primary = self._setup(options.primary)
         columns = [*options.covariates, *options.labels.baseline_columns]
         confounds = confounds_of(cohort, columns, self.primary.nuisance, self.primary.recipe.kept)
-        self.check = ConfoundCheck(confounds, self.scoring, options.execution.random_seed)
+        self.check = ConfoundCheck([own.among(trial.tested) for own in confounds], self.scoring, trial.seed)
         self.tables: dict[str, Rows] = defaultdict(list)
         self.validated: dict[str, Validated] = {}
         self.fitted: dict[str, FittedModel] = {}
@@ -64,9 +66,12 @@ class Validation:
         for row in self.tables["metrics"]:
             row.setdefault("p_value", p_values.get((row["model"], row["metric"])))
         scores = self.validated[self.facts.primary].out_of_fold.scores
-        self.tables["correlates"] = self.check.conclude(scores, self.tables["metrics"], self.facts)
+        self.check.conclude(scores, self.tables["metrics"], self.facts)
+        asked_for = [own.among(self.trial.tested) for own in correlates_of(self.cohort, self.options.labels.correlates)]
+        tested = self.scoring.design
+        self.tables["correlates"] = correlate_rows(self.check.confounds, asked_for, tested, scores, self.target.names)
         self._look_behind_the_adjustment()
-        self.tables["comparisons"] = tabulation.comparison_rows(self.validated, self.design.target)
+        self.tables["comparisons"] = tabulation.comparison_rows(self.validated, self.scoring)
         if self.options.evaluation.ablations:
             fusion = self._setup(MODELS["fusion"])
             self.tables["ablations"] = ablation_rows(fusion, self.scoring)
@@ -75,7 +80,7 @@ class Validation:
         return {name: rows for name, rows in self.tables.items() if rows} | {"edges": self.tables["edges"]}, self.fitted
 
     def _setup(self, model: Model) -> Setup:
-        return Setup(model, self.cohort, self.store, self.options, self.compares_folds)
+        return Setup(model, self.cohort, self.store, self.options, self.trial.compares_folds)
 
     def _validate(self, setup: Setup, workers: int) -> None:
         chosen, design, name = self.options.evaluation, self.design, setup.model.name
@@ -84,32 +89,29 @@ class Validation:
         if fitter is None:
             self._note_not_run(setup)
             return
-        tested = (chosen.permute_all or name == self.facts.primary) and design.can_be_shuffled()
-        permutations = chosen.n_permutations if tested else 0
-        with progress(f"Model {name}", int((self.scoring.folds.max(axis=1) + 1).sum()) + permutations) as tick:
-            self.validated[name] = evaluate(
-                fitter,
-                design,
-                self.options.scheme,
-                permutations=permutations,
-                seed=self.options.execution.random_seed,
-                workers=workers,
-                explain=bool(setup.model.kinds),
-                tick=tick,
-            )
-            fit = fitter.fit(design, np.arange(len(design)))
+        is_primary, trial = name == self.facts.primary, self.trial
+        is_tested = (chosen.permute_all or is_primary) and self.scoring.design.can_be_shuffled()
+        permutations = chosen.n_permutations if is_tested else 0
+        with progress(f"Model {name}", trial.steps(permutations)) as tick:
+            explain = bool(setup.model.kinds)
+            self.validated[name] = trial.evaluate(fitter, permutations, workers, explain, is_primary, tick)
+            fit = fitter.fit(design, trial.trained)
+            if is_primary and not setup.is_tuned:
+                self.tables["learning_curve"] = trial.learning_curve(name, fitter, self.validated[name], workers)
         self._tabulate(setup, self.validated[name], fit)
         if setup.model.uses_brain:
             self._adjust(name, fitter)
         self._describe(setup, features)
         if setup.model.given is None:  # nothing says how to make such features for other people
-            self._keep(setup, fit, setup.features(fit.choices) if fit.choices else features)
+            features = setup.features(fit.choices) if fit.choices else features
+            self._keep(setup, fit, trial.calibration(fitter, fit, self.validated[name]), features)
 
     def _adjust(self, name: str, fitter: Fitter) -> None:
-        """Add the adjusted AUC, and test it for the primary model."""
+        """Add the adjusted AUC, and test it for the primary model. A test set is never trained on, even for that."""
         scores, chosen = self.validated[name].out_of_fold.scores, self.options.evaluation
         if name == self.facts.primary:
-            row = self.check.metric_row(name, scores, chosen.n_permutations, fitter, chosen.cv == "leave-site-out")
+            refitted = None if chosen.test_on else fitter
+            row = self.check.metric_row(name, scores, chosen.n_permutations, refitted, chosen.cv == "leave-site-out")
         else:
             row = self.check.metric_row(name, scores)
         self.tables["metrics"].append(row)
@@ -123,18 +125,19 @@ class Validation:
             return
         plain = replace(setup, only_strata=True)
         if fitter := plain.bound(plain.features({})):
-            validated = evaluate(fitter, self.design, self.options.scheme, seed=self.options.execution.random_seed)
+            validated = self.trial.evaluate(fitter)
             if self._beats_chance(validated):
                 self.facts.unadjusted = self.scoring.estimate(validated.metrics[target.within_metric])
 
     def _beats_chance(self, validated: Validated) -> bool:
         metric = self.design.target.within_metric
-        return validated.interval(metric)[0] > self.design.target.chance(metric)
+        return self.scoring.estimate(validated.metrics[metric])["ci_low"] > self.design.target.chance(metric)
 
     def _tabulate(self, setup: Setup, validated: Validated, fit: Fit) -> None:
-        name, cohort, target, out_of_fold = setup.model.name, self.cohort, self.design.target, validated.out_of_fold
-        tables = self.scoring.tables(name, out_of_fold.scores)
-        tables["predictions"] = tabulation.prediction_rows(name, cohort, target, out_of_fold.scores, validated.folds)
+        name, cohort, target, out_of_fold = setup.model.name, self.cohort, self.target, validated.out_of_fold
+        tables = self.scoring.tables(name, out_of_fold)
+        folds = None if self.options.evaluation.test_on else validated.folds
+        tables["predictions"] = tabulation.prediction_rows(name, cohort, self.trial.tested, target, out_of_fold, folds)
         tables["permutations"] = tabulation.permutation_rows(name, validated)
         tables["tuning"] = tabulation.tuning_rows(name, validated)
         if fit.evidence and setup.model.kinds:
@@ -143,18 +146,19 @@ class Validation:
         for table, rows in tables.items():
             self.tables[table] += rows
 
-    def _keep(self, setup: Setup, fit: Fit, features: Array) -> None:
+    def _keep(self, setup: Setup, fit: Fit, calibration: Calibration, features: Array) -> None:
         self.fitted[setup.model.name] = FittedModel(
             name=setup.model.name,
             sentence=self.facts.models[setup.model.name],
-            target=Classes(tuple(self.facts.classes)),
+            target=self.target,
             training=self.training,
             recipe=setup.recipe.tuned(fit.choices),
             choices=fit.choices,
             baseline=setup.baseline,
             nuisance=setup.nuisance,
             predictor=fit.predictor,
-            spread=Spread.of(features),
+            spread=Spread.of(features[self.trial.trained] if self.options.evaluation.test_on else features),
+            calibration=calibration,
         )
 
     def _describe(self, setup: Setup, features: Array) -> None:
@@ -179,3 +183,15 @@ class Validation:
         if name == self.facts.primary:
             raise InputError(f"The model {name} cannot be run: {why}.")
         self.facts.notes.append(f"The model {name} was not run: {why}.")
+
+
+def _training(cohort: Cohort, rows: Indices, signatures: Signatures) -> Training:
+    return Training(
+        participants=len(rows),
+        provenance=cohort.provenance,
+        regions=cohort.region_names,
+        sites=sorted(set(cohort.sites)),  # ComBat numbers a site by its place among all of them
+        trs=sorted({cohort.quality["tr"][row] for row in rows}, key=str),
+        denoising=sorted({run.denoising for row in rows for run in cohort.runs[row]}, key=str),
+        signatures=signatures.among(rows).values,
+    )

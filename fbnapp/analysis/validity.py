@@ -17,7 +17,8 @@ SMALLEST_CLASS = 4
 def checked_design(cohort: Members, options: Options) -> tuple[Design, Classes]:
     """Return the cohort's design, and its classes."""
     table, column, chosen = cohort.table, str(cohort.roles.label), options.evaluation
-    classes = order_classes(table, column, map(str, cohort.labels), options.labels.positive_class)
+    classes = order_classes(table, column, map(str, cohort.values(column)), options.labels.positive_class)
+    classes = [cohort.name_of(value) for value in classes]
     if len(classes) < 2:
         raise InputError(
             f"{table.name}: everyone with results has '{classes[0]}' in column '{column}'. Two classes are needed."
@@ -40,7 +41,9 @@ def checked_design(cohort: Members, options: Options) -> tuple[Design, Classes]:
             raise UsageError(f"{option} names '{column}', which is the label.")
     if chosen.harmonize not in (None, "none") and not design.sites.any():
         raise InputError(f"{table.name}: --harmonize needs two or more sites. Name their column with --site-column.")
-    if chosen.cv == "leave-site-out":
+    if chosen.test_on:
+        _check_split(cohort, design, classes)
+    elif chosen.cv == "leave-site-out":
         _check_sites(cohort, design, classes)
     return design, target
 
@@ -54,6 +57,22 @@ def completed_design(design: Design, cohort: Cohort, target: Classes, copies: li
             "independent people. Give each participant their own data."
         )
     return design
+
+
+def _check_split(cohort: Members, design: Design, classes: list[str]) -> None:
+    tested, where = np.array(cohort.tested), f"{cohort.table.name}: {cohort.criteria.describe_test_set()}"
+    if not tested.any():
+        ruled_on = dict.fromkeys(rule.column for rule in cohort.criteria.test_on if rule.column)
+        there = "".join(f" '{name}' has {cohort.readings()[name]}." for name in ruled_on)
+        raise InputError(f"{where} matches none of the {len(design)} people who are analysed.{there}")
+    families = [len(set(design.families[~tested & (design.labels == code)])) for code in range(len(classes))]
+    if small := [f"'{name}' ({n})" for name, n in zip(classes, families, strict=True) if n < SMALLEST_CLASS]:
+        raise InputError(f"{where} leaves under {SMALLEST_CLASS} unrelated people of {listing(small)} to train on.")
+    if len(present := np.unique(design.labels[tested])) < 2:
+        raise InputError(
+            f"{where} matches only people of the class '{classes[present[0]]}', so there is no AUC to test. "
+            "To score them, train with --exclude, and then use --apply-model with --include."
+        )
 
 
 def _check_sites(cohort: Members, design: Design, classes: list[str]) -> None:

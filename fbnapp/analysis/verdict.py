@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from fbnapp.analysis import confounds as confounding
-from fbnapp.analysis.outcome import Facts, Rows
+from fbnapp.analysis.frames import Rows
+from fbnapp.analysis.outcome import Facts
 from fbnapp.analysis.tabulation import Scoring
 from fbnapp.arrays import Array
 from fbnapp.learning import adjusted_test
@@ -57,8 +58,8 @@ class ConfoundCheck:
             found = adjusted_test.with_fixed_scores(scores, self.overlap, permutations, self.seed, inflation)
         return {"model": model, "metric": ADJUSTED, **self.scoring.estimate(found.estimate), "p_value": found.p_value}
 
-    def conclude(self, scores: Array, metrics: Rows, facts: Facts) -> Rows:
-        """Add the verdict and the confounds to the facts, and return the primary model's correlates."""
+    def conclude(self, scores: Array, metrics: Rows, facts: Facts) -> None:
+        """Add the verdict and the confounds to the facts."""
         design = self.scoring.design
         p_values = {row["metric"]: row.get("p_value") or np.nan for row in metrics if row["model"] == facts.primary}
         facts.comparable = self.overlap.comparable
@@ -67,4 +68,3 @@ class ConfoundCheck:
         )
         facts.never_compared = [[facts.classes[code] for code in pair] for pair in self.overlap.never_compared()]
         facts.confounds = confounding.describe(self.confounds, design, scores)
-        return confounding.correlate_rows(self.confounds, design, scores, facts.classes)

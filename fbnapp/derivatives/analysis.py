@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from fbnapp.analysis.outcome import COLUMNS, Analysis, Facts, as_frame
+from fbnapp.analysis.frames import COLUMNS, as_frame
+from fbnapp.analysis.outcome import Analysis, Facts
 from fbnapp.derivatives import format_1
 from fbnapp.derivatives.description import REGION_COLUMNS, read_region_table
 from fbnapp.derivatives.past_settings import with_past_values
@@ -41,7 +42,7 @@ def write_analysis(folder: Path, analysis: Analysis) -> None:
 def read_analysis(folder: Path) -> Analysis:
     """Read an analysis of any format, with those of its models that are still there."""
     facts, files = read_facts(folder), read_json(folder / "analysis.json")["files"]
-    tables = {name: read_table(folder, name) for name in COLUMNS if f"{name}.tsv" in files}
+    tables = {name: read_table(folder, name, facts) for name in COLUMNS if f"{name}.tsv" in files}
     with reading(folder / "regions.tsv"):
         regions = read_region_table(folder / "regions.tsv")
     with reading(folder / "networks.npz"), np.load(folder / "networks.npz") as archive:
@@ -65,7 +66,7 @@ def read_facts(folder: Path) -> Facts:
         return format_1.completed_facts(facts, files) if version == 1 else facts
 
 
-def read_table(folder: Path, name: str) -> pd.DataFrame:
+def read_table(folder: Path, name: str, facts: Facts) -> pd.DataFrame:
     """Read one of the tables."""
     with reading(path := folder / f"{name}.tsv"):
-        return as_frame(name, read_rows(path))
+        return as_frame(name, read_rows(path), facts.further_columns)

@@ -44,7 +44,10 @@ WHEN_ABSENT: dict[str, Any] = {
     "site_column": None,
     "family_column": None,
     "baseline_columns": (),
+    "class_names": (),
+    "include": (),
     "exclude": (),
+    "correlates": (),
     # Evaluation
     "models": ("multiview", "fusion", "coactivity", "pearson", "tangent", "covariates"),
     "classifier": None,
@@ -52,6 +55,7 @@ WHEN_ABSENT: dict[str, Any] = {
     "cv": "kfold",
     "cv_folds": 10,
     "cv_repeats": 5,
+    "test_on": (),
     "tune": False,
     "n_permutations": 1000,
     "permute_all": False,

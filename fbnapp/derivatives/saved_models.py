@@ -18,6 +18,7 @@ from fbnapp.derivatives.records import check_format, stored_provenance
 from fbnapp.derivatives.storage import write_arrays
 from fbnapp.errors import InputError, listing
 from fbnapp.inputs.files import reading
+from fbnapp.learning.calibration import Calibration
 from fbnapp.learning.catalog import LEARNERS
 from fbnapp.learning.shift import Spread
 from fbnapp.learning.targets import Classes
@@ -26,7 +27,7 @@ from fbnapp.networks.recipes import Recipe
 from fbnapp.networks.settings import Networks
 
 FORMAT_VERSION = 2
-_PARTS = {part.__name__: part for learner in LEARNERS.values() for part in (*learner.parts, Spread)}
+_PARTS = {part.__name__: part for learner in LEARNERS.values() for part in (*learner.parts, Spread, Calibration)}
 
 
 def can_be_saved(model: FittedModel) -> bool:
@@ -54,7 +55,7 @@ def save_model(path: Path, model: FittedModel) -> None:
         "fbnapp_version": __version__,
     }
     header: dict[str, Any] = {"format_version": FORMAT_VERSION, "description": description}
-    header |= {"model": _tree(model.predictor, "model"), "spread": _tree(model.spread, "spread")}
+    header |= {name: _tree(part, name) for name, part in model.learned.items()}
     if signatures is not None:
         arrays["signatures"] = np.packbits([signatures > 0, signatures < 0], axis=-1)
         header["signature_length"] = signatures.shape[1]
@@ -94,6 +95,7 @@ def _model_from(header: dict[str, Any], archive: Any) -> FittedModel:
         nuisance=[Term(**term) for term in described["nuisance"]],
         predictor=_rebuild(header["model"], archive),
         spread=_rebuild(header["spread"], archive),
+        calibration=_rebuild(header.get("calibration"), archive),
         numbers_as_written=described["numbers_as_written"],
     )
 

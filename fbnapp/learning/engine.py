@@ -3,20 +3,24 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Protocol, Self, TypeAlias, TypeVar
 
 import numpy as np
 
 from fbnapp.arrays import Array, Indices
+from fbnapp.learning.calibration import Calibrated, Calibration
 from fbnapp.learning.coding import predicted_labels
-from fbnapp.learning.design import Design
+from fbnapp.learning.design import Design, Scheme
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 Choices: TypeAlias = dict[str, float]
 """The value that tuning chose for each setting."""
 TOP_FEATURES = 100
+ABSENT, ALWAYS_TRAINS = -1, -2
+"""In place of a fold: someone who takes no part, and someone who is never tested."""
+INNER_SCHEME = Scheme("kfold", folds=5, repeats=1)
 
 
 @dataclass(frozen=True)
@@ -74,11 +78,17 @@ class Fit:
     evidence: Callable[[], Evidence] | None = None
     choices: Choices = field(default_factory=dict)
     """The settings that tuning chose."""
+    inner_scores: Callable[[], Array] | None = None
+    """Does the job of :func:`inner_scores`, where the fitter has a better way."""
 
     @classmethod
     def on(cls, data: Data, predictor: Predictor, evidence: Callable[[], Evidence] | None = None) -> Self:
         """Return the fit that scores rows of ``data`` just as it would score new people."""
         return cls(predictor, lambda rows: predictor.decide(data.take(rows)), evidence)
+
+    def with_inner_scores(self, inner_scores: Callable[[], Array]) -> Self:
+        """Return the fit with that better way."""
+        return replace(self, inner_scores=inner_scores)
 
 
 class Fitter(ABC):
@@ -87,6 +97,10 @@ class Fitter(ABC):
     @abstractmethod
     def fit(self, design: Design, train: Indices) -> Fit:
         """Fit to the training rows. No other row's label or data may affect the model."""
+
+    def scores_after(self, design: Design, train: Indices, test: Indices) -> Array:
+        """Return some people's scores from a fit to others, where nothing else is wanted of the fit."""
+        return self.fit(design, train).scores(test)
 
     def under(self, choices: Choices) -> "Fitter":
         """Return the fitter with those of the choices that are its own settings."""
@@ -108,6 +122,28 @@ class OutOfFold(NamedTuple):
     """(repeats, people, scores), out of fold."""
     selected: list[Indices]
     choices: list[Choices]
+    calibrated: Calibrated | None = None
+
+    def among(self, rows: Indices) -> Self:
+        """Keep the scores of some of the people."""
+        return self._replace(scores=self.scores[:, rows], calibrated=self.calibrated and self.calibrated.among(rows))
+
+
+class Split(NamedTuple):
+    """One fold of one repeat, as rows of the design."""
+
+    repeat: int
+    train: Indices
+    test: Indices
+
+
+def splits_of(folds: Indices) -> list[Split]:
+    """List the folds of (repeats, people)."""
+    return [
+        Split(repeat, np.flatnonzero((row != fold) & (row != ABSENT)), np.flatnonzero(row == fold))
+        for repeat, row in enumerate(folds)
+        for fold in np.unique(row[row >= 0])
+    ]
 
 
 def cross_validate(
@@ -116,28 +152,56 @@ def cross_validate(
     folds: Indices,
     *,
     explain: bool = False,
+    calibrate: bool = False,
     workers: int = 1,
     tick: Callable[[], None] = lambda: None,
 ) -> OutOfFold:
-    """Fit and score every fold of ``folds`` (repeats, people). People in fold -1 take no part."""
-    result = OutOfFold(np.zeros((*folds.shape, design.responses.shape[1])), [], [])
-    splits = [(repeat, fold) for repeat, row in enumerate(folds) for fold in np.unique(row[row >= 0])]
+    """Fit and score every fold of ``folds`` (repeats, people)."""
+    scores = np.zeros((*folds.shape, design.responses.shape[1]))
+    calibrated = Calibrated(np.zeros_like(scores), np.zeros(folds.shape))
+    result = OutOfFold(scores, [], [], calibrated if calibrate else None)
 
-    def run(split: tuple[int, int]) -> tuple[Indices | None, Choices]:
-        repeat, fold = split
-        test = np.flatnonzero(folds[repeat] == fold)
-        train = np.flatnonzero((folds[repeat] != fold) & (folds[repeat] >= 0))
-        if not np.isin(design.groups, design.groups[train]).all():
+    def run(split: Split) -> tuple[Indices | None, Choices]:
+        if not _has_every_class(design, split.train):
             raise ValueError("A training fold lacks one of the classes, which is confined to one site or family.")
-        fit = fitter.fit(design, train)
-        result.scores[repeat, test] = fit.scores(test)
+        fit, place = fitter.fit(design, split.train), (split.repeat, split.test)
+        scores[place] = fit.scores(split.test)
+        if calibrate:
+            own = calibration_of(fitter, fit, design, split.train).apply(scores[place])
+            calibrated.probabilities[place], calibrated.thresholds[place] = own.probabilities[0], own.thresholds[0]
         return fit.evidence().columns if explain and fit.evidence else None, fit.choices
 
-    for columns, choices in in_threads(run, splits, workers):
+    for columns, choices in in_threads(run, splits_of(folds), workers):
         result.selected.extend([] if columns is None else [columns])
         result.choices.append(choices)
         tick()
     return result
+
+
+def calibration_of(fitter: Fitter, fit: Fit, design: Design, train: Indices) -> Calibration:
+    """Calibrate a fit inside its training fold."""
+    scores = fit.inner_scores() if fit.inner_scores else inner_scores(fitter, design, train)
+    return Calibration.fit(scores, design.labels[train])
+
+
+def inner_scores(fitter: Fitter, design: Design, train: Indices) -> Array:
+    """Score the training people by cross-validation among themselves. All get 0 if a class is too small for that."""
+    folds = inner_folds(design, train, seed=0)
+    if not all(_has_every_class(design.subset(train), split.train) for split in splits_of(folds[:, train])):
+        return np.zeros_like(design.responses[train])
+    return cross_validate(fitter, design, folds).scores[0, train]
+
+
+def inner_folds(design: Design, train: Indices, seed: int, scheme: Scheme = INNER_SCHEME) -> Indices:
+    """Divide a training fold into folds of its own, as (repeats, people). Everyone else is absent."""
+    drawn = scheme.draw(design.subset(train), np.random.default_rng(seed))
+    folds = np.full((len(drawn), len(design)), ABSENT)
+    folds[:, train] = drawn
+    return folds
+
+
+def _has_every_class(design: Design, train: Indices) -> bool:
+    return bool(np.isin(design.groups, design.groups[train]).all())
 
 
 def in_threads(function: Callable[[Item], Result], items: Iterable[Item], workers: int) -> Iterator[Result]:

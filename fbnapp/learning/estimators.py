@@ -13,7 +13,7 @@ from fbnapp.arrays import Array, Mask, Scan
 from fbnapp.learning import coverage
 from fbnapp.learning.coding import predicted_labels
 from fbnapp.learning.design import Design
-from fbnapp.learning.engine import Data
+from fbnapp.learning.engine import Data, calibration_of
 from fbnapp.learning.ridge import PENALTY, RidgeFitter
 from fbnapp.learning.tangent import TangentSpace
 from fbnapp.networks import ledoit_wolf, multiview_features, upper_triangle
@@ -72,7 +72,9 @@ class MultiviewClassifier(ClassifierMixin, ScanEstimator):
         missing = scans.missing()
         self.regions_ = ~regions_to_drop(missing)
         self.gaps_ = coverage.gap_covariates_needed(missing[:, self.regions_])
-        self.model_ = RidgeFitter(self._data(scans), self.penalty).fit(design, np.arange(len(design))).predictor
+        fitter, everyone = RidgeFitter(self._data(scans), self.penalty), np.arange(len(design))
+        fit = fitter.fit(design, everyone)
+        self.model_, self.calibration_ = fit.predictor, calibration_of(fitter, fit, design, everyone)
         return self
 
     def decision_function(self, X: Scans) -> Array:
@@ -84,6 +86,14 @@ class MultiviewClassifier(ClassifierMixin, ScanEstimator):
         """Return the label of each scan in ``X``, as (people,)."""
         labels = predicted_labels(self._scores(X))
         return self.classes_[labels]
+
+    def predict_proba(self, X: Scans) -> Array:
+        """Return the probability of each of ``classes_``, as (people, classes).
+
+        They hold at the training scans' ratio of classes, whereas ``predict`` treats the classes as equally common.
+        """
+        scores = self._scores(X)
+        return self.calibration_.probabilities(scores)
 
     def _scores(self, X: Scans) -> Array:
         check_is_fitted(self, "model_")

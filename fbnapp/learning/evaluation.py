@@ -1,7 +1,7 @@
 """Cross-validate one model, with an interval for every metric and a permutation test."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
@@ -23,6 +23,11 @@ class Validated:
     metrics: dict[str, Estimate]
     null: Array | None
     """(permutations, 2): the tested metrics under shuffled labels."""
+
+    @classmethod
+    def of(cls, scored: OutOfFold, design: Design, folds: Indices, pooled: bool, null: Array | None) -> Self:
+        """Add the metrics to the scores."""
+        return cls(design, folds, scored, design.target.metrics(scored.scores, design, folds, pooled), null)
 
     def interval(self, metric: str) -> tuple[float, float]:
         """Return the 95 % confidence interval."""
@@ -52,27 +57,11 @@ def evaluate(
     permutations: int = 0,
     seed: int = 0,
     workers: int = 1,
-    explain: bool = False,
-    tick: Callable[[], None] = lambda: None,
 ) -> Validated:
-    """Cross-validate a fitter. ``tick`` is called after each fold and each permutation."""
+    """Cross-validate a fitter."""
     scheme = scheme or Scheme()
     folds = draw_folds(design, scheme, seed)
-    out_of_fold = cross_validate(fitter, design, folds, explain=explain, workers=workers, tick=tick)
+    out_of_fold = cross_validate(fitter, design, folds, workers=workers)
     testable = permutations and design.can_be_shuffled()
-    null = null_statistics(fitter, design, scheme, permutations, seed, workers, tick) if testable else None
-    return Validated(
-        design, folds, out_of_fold, design.target.metrics(out_of_fold.scores, design, folds, scheme.pooled), null
-    )
-
-
-def evaluate_fixed(scores: Array, design: Design, permutations: int, seed: int) -> Validated:
-    """Test the (1, people, scores) of a model that was trained on other people."""
-    one_fold, target, null = np.zeros((1, len(design)), np.intp), design.target, None
-    if permutations and design.can_be_shuffled():
-        rng = np.random.default_rng([seed, 1])
-        designs = (design.shuffled(rng) for _ in range(permutations))
-        null = np.array(
-            [[target.statistic(scores, d, one_fold, True, within) for within in (False, True)] for d in designs]
-        )
-    return Validated(design, one_fold, OutOfFold(scores, [], []), target.metrics(scores, design, one_fold, True), null)
+    null = null_statistics(fitter, design, scheme, permutations, seed, workers) if testable else None
+    return Validated.of(out_of_fold, design, folds, scheme.pooled, null)

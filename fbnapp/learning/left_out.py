@@ -11,10 +11,10 @@ from fbnapp.learning.engine import blocks
 def score_matrix(kernel: Array, basis: Array, design: Design) -> Array:
     """Return S, (people, people): ``S @ y`` scores each family by the others, with the basis regressed out in training.
 
-    ``kernel`` is K + λI, in the notation of :mod:`fbnapp.learning.ridge`. A score is the residual of the plain fit,
-    on the basis Z alone, less that of the joint fit. If R y are a fit's residuals, or are proportional to them,
-    then R[T, T]⁻¹ R[T, :] y are those of the people T when they are left out. R is I - Z (ZᵀZ + Γ)⁻¹ Zᵀ for the
-    plain fit, and the people's block of M for the joint one.
+    ``kernel`` is K + λI, in the notation of :mod:`fbnapp.learning.kernel_ridge`. A score is the residual of the plain
+    fit, on the basis Z alone, less that of the joint fit. If R y are a fit's residuals, or are proportional to
+    them, then R[T, T]⁻¹ R[T, :] y are those of the people T when they are left out. R is I - Z (ZᵀZ + Γ)⁻¹ Zᵀ for
+    the plain fit, and the people's block of M for the joint one.
     """
     people, penalty = len(basis), SLOPE_PENALTY * np.eye(basis.shape[1])
     joint = np.linalg.inv(np.block([[kernel, basis], [basis.T, -penalty]]))[:people, :people]

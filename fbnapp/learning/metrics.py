@@ -37,7 +37,7 @@ def all_metrics(scores: Array, design: "Design", folds: Indices, pooled: bool) -
     by_class = class_metrics(scores, design, folds, pooled)
     metrics = {name: Estimate.mean_of_defined([metrics[name] for metrics in by_class]) for name in METRICS}
     if len(by_class) > 1:
-        metrics["accuracy"] = _share(predicted_labels(scores) == design.labels, np.ones(len(design), bool))
+        metrics["accuracy"] = share(predicted_labels(scores) == design.labels, np.ones(len(design), bool))
         metrics["balanced_accuracy"] = Estimate.mean([own["sensitivity"] for own in by_class])
     if design.strata.any():
         metrics[BALANCED_WITHIN] = _balanced_within_strata(predicted_labels(scores) == design.labels, design)
@@ -68,14 +68,14 @@ def class_metrics(scores: Array, design: "Design", folds: Indices, pooled: bool)
     for column, positive in enumerate(truths.T):
         called = calls[..., column]
         right = called == positive
-        sensitivity, specificity = _share(right, positive), _share(right, ~positive)
+        sensitivity, specificity = share(right, positive), share(right, ~positive)
         values = [
-            _share(right, np.ones_like(positive)),
+            share(right, np.ones_like(positive)),
             sensitivity,
             specificity,
             Estimate.mean([sensitivity, specificity]),
-            _share(right, called),
-            _share(right, ~called),
+            share(right, called),
+            share(right, ~called),
             _auc(scores[..., column], positive, folds, pooled),
             _auc(scores[..., column], positive, folds, pooled, design.strata),
         ]
@@ -91,8 +91,8 @@ def auc(scores: Array, design: "Design", folds: Indices, pooled: bool, within_si
     return Estimate.mean_of_defined(by_class).value
 
 
-def _share(right: Mask, among: Mask) -> Estimate:
-    """Pool within each repeat, then average the repeats."""
+def share(right: Mask, among: Mask) -> Estimate:
+    """Return how often some people are called right: pooled within each repeat, then averaged over the repeats."""
     among = np.broadcast_to(among, right.shape)
     counts = among.sum(axis=1)
     estimates = [Estimate(np.nan, np.zeros(right.shape[1]))]

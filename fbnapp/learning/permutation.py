@@ -42,6 +42,15 @@ def null_statistics(
     return null
 
 
+def null_of_fixed_scores(scores: Array, design: Design, permutations: int, seed: int) -> Array:
+    """Return the same for the (1, people, scores) of a model that saw none of these labels, and so is not refitted."""
+    rng, one_fold = np.random.default_rng([seed, 1]), np.zeros((1, len(design)), np.intp)
+    designs = (design.shuffled(rng) for _ in range(permutations))
+    return np.array(
+        [[design.target.statistic(scores, own, one_fold, True, within) for within in (False, True)] for own in designs]
+    )
+
+
 def p_values(observed: Array, null: Array) -> Array:
     """Return a p-value for each of (models,) against (permutations, models), corrected by the maximum statistic.
 

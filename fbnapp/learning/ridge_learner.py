@@ -39,7 +39,11 @@ class RidgeLearner(Learner):
         return fitter(data, self.penalty, context)
 
     def sentence(self, features: str, target: Target, tuned: bool) -> str:
-        return f"applied ridge regression (penalty {self.penalty:g}) to {features}"
+        return (
+            f"applied ridge regression (squared error plus {self.penalty:g} times the squared weights, with a free "
+            f"intercept) to {features}, with a class coded 1 against 0 for the rest and a threshold midway between "
+            "the mean leave-one-out scores of the two in training"
+        )
 
     @property
     def rescalable(self) -> bool:
@@ -61,7 +65,12 @@ class ImputingRidgeFitter(Fitter):
             filled = replace(self.data, features=impute(self.data.features, fill))
             fitter = RidgeFitter(filled, self.penalty, self.context)
         fit = fitter.fit(design, train)
-        return Fit.on(self.data, ImputingModel(fill, fit.predictor), fit.evidence)
+        return replace(fit, predictor=ImputingModel(fill, fit.predictor))
+
+    def scores_after(self, design: Design, train: Indices, test: Indices) -> Array:
+        if self.for_all_folds is None:
+            return super().scores_after(design, train, test)
+        return self.for_all_folds.scores_after(design, train, test)
 
     def ranking_scores(self, design: Design, folds: Indices, pooled: bool) -> Array:
         if self.for_all_folds is None:

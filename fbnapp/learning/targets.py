@@ -97,6 +97,11 @@ class Classes(Target):
     def score_names(self) -> list[str]:
         return ["score"] if len(self.names) == 2 else [f"score_{name}" for name in self.names]
 
+    @property
+    def probability_names(self) -> list[str]:
+        """The columns of ``predictions.tsv`` that hold the probability for each score."""
+        return [name.replace("score", "probability", 1) for name in self.score_names]
+
     def coded(self, values: Sequence[Any]) -> Array:
         return np.array([self.names.index(value) for value in values], np.intp)
 

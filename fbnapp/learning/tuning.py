@@ -9,12 +9,10 @@ import numpy as np
 
 from fbnapp.arrays import Indices
 from fbnapp.learning.design import Design, Scheme
-from fbnapp.learning.engine import Choices, Fit, Fitter, cross_validate
+from fbnapp.learning.engine import INNER_SCHEME, Choices, Fit, Fitter, cross_validate, inner_folds, inner_scores
 
 Builder: TypeAlias = Callable[[list[Choices]], Sequence[Fitter | None]]
 """Makes the fitters for several settings at once, so that they can share work. ``None`` rules one out."""
-
-INNER_SCHEME = Scheme("kfold", folds=5, repeats=1)
 
 
 @dataclass(frozen=True)
@@ -37,16 +35,13 @@ class TunedFitter(Fitter):
 
     def fit(self, design: Design, train: Indices) -> Fit:
         """Tune and fit on the training rows."""
-        training = design.subset(train)
-        inner_folds = self.inner.draw(training, np.random.default_rng(self.seed))
-        folds = np.full((len(inner_folds), len(design)), -1)
-        folds[:, train] = inner_folds
+        training, folds = design.subset(train), inner_folds(design, train, self.seed, self.inner)
 
         def merit(fitter: Fitter | None) -> float:
             if fitter is None:
                 return -np.inf
             scores = cross_validate(fitter, design, folds).scores[:, train]
-            statistic = partial(design.target.statistic, scores, training, inner_folds, self.inner.pooled)
+            statistic = partial(design.target.statistic, scores, training, folds[:, train], self.inner.pooled)
             within_strata = statistic(within=True)
             return round(statistic(within=False) if np.isnan(within_strata) else within_strata, 12)
 
@@ -59,4 +54,5 @@ class TunedFitter(Fitter):
         (fitter,) = self.build([choices])
         if fitter is None:
             raise ValueError("No setting in the tuning grid gives a network.")
-        return replace(fitter.fit(design, train), choices=choices)
+        fit = replace(fitter.fit(design, train), choices=choices)
+        return fit.with_inner_scores(partial(inner_scores, fitter, design, train))  # so that they are not tuned again

@@ -43,10 +43,12 @@ def interval(estimate: Estimate, design: Design, inflation: float = CROSS_VALIDA
     return float(np.clip(centre - reach, 0, value)), float(np.clip(centre + reach, value, 1))
 
 
-def difference(first: Estimate, second: Estimate, design: Design) -> Difference:
+def difference(
+    first: Estimate, second: Estimate, design: Design, inflation: float = CROSS_VALIDATION_INFLATION
+) -> Difference:
     """Compare two models that were scored on the same people and folds."""
     value = first.value - second.value
-    error = _standard_error(first.influence - second.influence, design, CROSS_VALIDATION_INFLATION)
+    error = _standard_error(first.influence - second.influence, design, inflation)
     p_value = 2 * ndtr(-abs(value) / max(error, 1e-12))
     return Difference(
         value, float(np.maximum(value - _Z * error, -1)), float(np.minimum(value + _Z * error, 1)), p_value

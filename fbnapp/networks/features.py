@@ -15,7 +15,7 @@ from fbnapp.networks.coactivation import coactivity_features, distinct_entries, 
 from fbnapp.networks.correlation import ledoit_wolf
 from fbnapp.networks.fusion import ALPHA_GRID, ELEMENTWISE, RANK_GRID, NoComponentError, default_alpha
 from fbnapp.networks.matrices import edge_indices, upper_triangle, with_missing
-from fbnapp.networks.multiview import NETWORK_VIEWS, by_connection, multiview_features
+from fbnapp.networks.multiview import DESCRIPTION, NETWORK_VIEWS, by_connection, multiview_features
 from fbnapp.networks.scans import ScanNetworks
 from fbnapp.networks.settings import Networks
 from fbnapp.networks.views import VIEWS
@@ -282,6 +282,9 @@ class ThreeNetworks(FeatureKind):
     def columns(self, regions: int, settings: Networks) -> Columns:
         edges, each_region = Columns.of(*edge_indices(regions), self.name), np.arange(regions)
         return Columns.joined([*[edges] * NETWORK_VIEWS, Columns.of(each_region, each_region, self.name)])
+
+    def sentences(self, settings: Networks) -> list[str]:
+        return [DESCRIPTION]
 
     def pooled(self, pattern: Array) -> Array:
         return by_connection(pattern)

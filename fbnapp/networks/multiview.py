@@ -10,6 +10,16 @@ SHRINKAGE = 0.3
 NETWORK_NAMES = ("slow", "covariance", "lagged")
 NETWORK_VIEWS = len(NETWORK_NAMES)
 AUTOCORRELATION_WEIGHT = 0.1
+DESCRIPTION = (
+    f"The multiview features had four parts. With S(C) = {1 - SHRINKAGE:g} C + {SHRINKAGE:g} I and a step of 2 s, "
+    "the first was the matrix logarithm of S(C) for the correlation C of the z-scored signals, after each frame was "
+    "summed with those within a step and scaled to unit norm. The second was that for the covariance of the signals "
+    "in units of the median region's standard deviation. The third was the symmetrised correlation at a lag of one "
+    "step between frames of unit norm, multiplied on both sides by S(C) to the power -1/4, for their correlation C "
+    "at no lag. The fourth was the logarithm of 1 less each region's autocorrelation at one step, centred over "
+    "regions. Each part, without the diagonal, was scaled to unit norm, the fourth to a squared norm of "
+    f"{AUTOCORRELATION_WEIGHT:g}, and then the whole to unit norm."
+)
 
 
 def multiview_features(scan: Scan, tr: float | None = None) -> Array:

@@ -50,4 +50,6 @@ def _cited(text: str) -> dict[str, dict[str, Any]]:
 
 
 def _short(work: dict[str, Any]) -> str:
-    return f"{work['authors'][0].partition(',')[0]} et al., {work['year']}"
+    first, *others = (author.partition(",")[0] for author in work["authors"])
+    rest = "" if not others else f" and {others[0]}" if len(others) == 1 and others != ["others"] else " et al."
+    return f"{first}{rest}, {work['year']}"

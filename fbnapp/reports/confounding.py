@@ -21,7 +21,7 @@ class Confounding:
 
     def __init__(self, analysis: Analysis, strata: str | None) -> None:
         self.facts, self.strata = analysis.facts, strata.split(" and ") if strata else []
-        self._labelled = int(analysis.included["label"].notna().sum())
+        self._labelled = int(analysis.tested["label"].notna().sum())
         self._measured = [own for own in self.facts.confounds if own["measured"]]
         self._unknown = [own for own in self.facts.confounds if not own["measured"]]
         self._has_adjusted_auc = ADJUSTED in set(analysis.table("metrics")["metric"])

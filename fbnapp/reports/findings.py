@@ -1,7 +1,5 @@
 """What an analysis shows, in plain sentences. The terminal and the report say the same."""
 
-import re
-from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
@@ -16,35 +14,22 @@ from fbnapp.learning.metrics import BALANCED_WITHIN
 from fbnapp.reports.confounding import Confounding
 
 _ABOUT_AS_WELL = 0.05
+_FAR_FROM_TRAINING = 1.25
+"""As a multiple of the training people's own distance from their mean."""
 _UNDEFINED = dict.fromkeys(("value", "ci_low", "ci_high", "p_value"), np.nan)
 DISCLAIMER = "fbnapp is research software. It is not a diagnostic device, and must not guide anyone's care."
 
 
 def with_interval(row: Any) -> str:
     """Format a value and its interval."""
-    return "n/a" if np.isnan(row["value"]) else f"{row['value']:.2f} [{row['ci_low']:.2f}, {row['ci_high']:.2f}]"
+    if np.isnan(row["value"]):
+        return "n/a"
+    return f"{row['value']:z.2f} [{row['ci_low']:z.2f}, {row['ci_high']:z.2f}]".replace(" [nan, nan]", "")
 
 
 def p_text(p_value: float) -> str:
     """Format a p-value."""
     return "" if np.isnan(p_value) else f"{p_value:.3f}" if p_value >= 0.0005 else f"{p_value:.1g}"
-
-
-def _in_words(row: Any) -> str:
-    p_value = row.get("p_value", np.nan)
-    test = "" if np.isnan(p_value) else f"; permutation p = {p_text(p_value)}"
-    return f"{row['value']:.2f} (95% interval {row['ci_low']:.2f} to {row['ci_high']:.2f}{test})"
-
-
-def _denoising_differences(people: pd.DataFrame) -> str:
-    """Say what sets each way of denoising apart, as in ``sub-01 and 5 more have global_signal``."""
-    groups = people.fillna({"denoising": "no stated denoising"}).groupby("denoising")["participant_id"]
-    terms = {text: set(re.split(", | and ", str(text))) for text, _ in groups}
-    shared = set.intersection(*terms.values())
-    return "; ".join(
-        f"{listing(identifiers, 1)} with {listing(sorted(terms[text] - shared), 6) or 'only what all have'}"
-        for text, identifiers in groups
-    )
 
 
 class Findings:
@@ -55,7 +40,7 @@ class Findings:
         rows = analysis.table("metrics").round(7).to_dict("records")  # a half then rounds alike once it is saved
         self._metrics = {(row["model"], row["metric"]): row for row in rows}
         self.models: list[str] = list(analysis.table("metrics")["model"].unique())
-        people = analysis.included
+        people = analysis.tested
         self.strata = people["site"].fillna("").astype(str) + "\n" + people["denoising"].fillna("").astype(str)
         self.several_sites = self.strata.nunique() > 1
         self.permutations = int((analysis.table("permutations")["model"] == self.primary).sum())
@@ -72,7 +57,7 @@ class Findings:
     @cached_property
     def stratum(self) -> str:
         """What people must share to be compared."""
-        sites = self.analysis.included["site"].nunique(dropna=False)
+        sites = self.analysis.tested["site"].nunique(dropna=False)
         return "site" if self.strata.nunique() == sites else "denoising" if sites == 1 else "site and denoising"
 
     @cached_property
@@ -111,8 +96,24 @@ class Findings:
         return bool(row["ci_low"] > 0.5 if np.isnan(row["p_value"]) else row["p_value"] < SIGNIFICANCE)
 
     @property
+    def is_held_out(self) -> bool:
+        """Whether ``--test-on`` chose the people who were scored."""
+        return bool(self.analysis.evaluation.test_on)
+
+    @property
+    def has_probabilities(self) -> bool:
+        """Whether the primary model's scores were calibrated. Those of format 1 were not."""
+        return self.analysis.target.probability_names[0] in self.analysis.table("predictions")
+
+    def p_cell(self, p_value: float) -> str:
+        """Format a permutation p-value for a table."""
+        return p_text(p_value) + " (floor)" * self._is_at_floor(p_value)
+
+    @property
     def scheme(self) -> str:
         """The validation scheme in words."""
+        if self.is_held_out:
+            return "one test on people who were held out"
         predictions, kind = self.analysis.table("predictions"), self.analysis.evaluation.cv
         if kind == "kfold":
             folds, repeats = int(predictions["fold"].max()), int(predictions["repeat"].max())
@@ -124,7 +125,7 @@ class Findings:
         """Answer the question in a few sentences."""
         if self.analysis.facts.transfer:
             return self._transfer(self.analysis.facts.transfer)
-        row, groups = self.row(self.headline), listing(sorted(self.analysis.facts.classes))
+        row, groups = self.row(self.headline), listing(sorted(set(self.analysis.tested["label"])))
         if self.site_is_label:
             verdict = (
                 f"{self._blamed.capitalize()} explains the result: no two classes share the same {self.stratum}, "
@@ -146,84 +147,55 @@ class Findings:
         if self.site_is_label or self.analysis.facts.comparable == 0:
             return [verdict]
         classes, balanced = len(self.analysis.facts.classes), self.row(self.balanced)["value"]
-        result = f"In {len(self.analysis.included)} people, the primary model ({self.primary}) reached {self._auc(row)}"
+        result = f"{self._who()}, the primary model ({self.primary}) reached {self._auc(row)}"
         if not np.isnan(balanced):
             result += f" and a {'within-site ' * self.several_sites}balanced accuracy of {balanced:.2f}"
         result += f", where chance is 0.50{f' and {1 / classes:.2f}' * (classes > 2 and not np.isnan(balanced))}."
         return [verdict, result, *self._adjusted(), *self._against_covariates()]
 
-    def notes(self) -> list[str]:
-        """Say what was used, and what a reader should be wary of."""
-        facts, chosen, people = self.analysis.facts, self.analysis.evaluation, self.analysis.table("participants")
-        used = [f"{role} '{column}'" for role, column in facts.columns.items() if column]
-        notes = [f"Dataset: {facts.dataset}."] if facts.dataset else []
-        notes += [f"Columns used: {listing(used)}."] if used else []
-        readings = "; ".join(f"'{column}' as {reading}" for column, reading in facts.readings.items())
-        notes += [f"Read {readings}."] if readings else []
-        notes += [f"The positive class is {facts.classes[1]}."] if len(facts.classes) == 2 else []
-        if left_out := len(people) - len(self.analysis.included):
-            notes.append(f"{left_out} of {len(people)} participants were left out; participants.tsv says why.")
-        notes += [f"The covariates model used {listing(facts.baseline, 30)}."] if facts.baseline else []
-        notes += [f"Regressed out of the primary model: {listing(facts.adjusted_for)}."] if facts.adjusted_for else []
-        predictions = self.analysis.table("predictions")
-        if not facts.transfer and chosen.cv == "kfold" and predictions["fold"].max() < chosen.cv_folds:
-            notes.append(f"The smallest class allows only {predictions['fold'].max():.0f} folds.")
-        for model, predicted in predictions.groupby("model", sort=False)["predicted"]:
-            notes += [f"The model {model} predicts only {predicted.iloc[0]}."] if predicted.nunique() == 1 else []
-        if self.several_sites and not self.site_is_label:
-            classes = self.analysis.included.groupby("site")["label"].nunique()
-            if single := list(classes.index[classes == 1]):
-                notes.append(f"Sites with one class add nothing to the within-site AUC: {listing(single)}.")
-        return [*notes, *self._data_notes(), *facts.notes]
-
     @property
     def _blamed(self) -> str:
         return self.stratum.replace(" and ", " or ")
 
-    def _data_notes(self) -> Iterator[str]:
-        """Name what was found in the scans, and what was done about it."""
-        people, facts = self.analysis.included, self.analysis.facts
-        if people["denoising"].nunique(dropna=False) > 1:
-            yield (
-                f"The tables were not all denoised alike: {_denoising_differences(people)}. "
-                "The within-site AUC compares only people who were denoised alike."
-            )
-        copies = people.dropna(subset="same_scan_as")
-        groups = {
-            tuple(sorted([one, *others.split()]))
-            for one, others in copies[["participant_id", "same_scan_as"]].to_numpy()
-        }
-        if groups:
-            named = listing(" = ".join(group) for group in sorted(groups))
-            yield f"These IDs hold copies of the same scan, and count as one family: {named}."
-        if facts.dropped_regions:
-            yield (
-                f"Regions that several people lack were left out of the primary model for everyone: "
-                f"{listing(facts.dropped_regions, 4)}."
-            )
+    def _who(self) -> str:
+        tested, everyone = len(self.analysis.tested), len(self.analysis.included)
+        if self.is_held_out:
+            rules = " ".join(self.analysis.evaluation.test_on)
+            return f"In {tested} held-out people ({rules}), after training on the other {everyone - tested}"
+        return f"In {everyone} people"
+
+    def _is_at_floor(self, p_value: float) -> bool:
+        return bool(p_value * (self.analysis.evaluation.n_permutations + 1) < 1.5)
+
+    def _in_words(self, row: Any) -> str:
+        p_value = row.get("p_value", np.nan)
+        test = "" if np.isnan(p_value) else f"; permutation p = {p_text(p_value)}"
+        if self._is_at_floor(p_value):
+            test += f", the lowest that {self.analysis.evaluation.n_permutations:,} permutations can give"
+        return f"{row['value']:.2f} (95% interval {row['ci_low']:.2f} to {row['ci_high']:.2f}{test})"
 
     def _auc(self, row: Any) -> str:
         article = "a" if self.headline == "auc_within_site" else "an"
-        return f"{article} {self.headline_title} of {_in_words(row)}"
+        return f"{article} {self.headline_title} of {self._in_words(row)}"
 
     def _adjusted(self) -> list[str]:
         """Give the adjusted AUC, and say what it leaves open and what the model's own adjustment took."""
         facts, row, sentences = self.analysis.facts, self.row(ADJUSTED), []
         if not np.isnan(row["value"]):
             alike = "those confounds" if self.has_evidence else self.confounding.measured
-            sentences.append(f"Among people who are alike in {alike}, its adjusted AUC is {_in_words(row)}.")
+            sentences.append(f"Among people who are alike in {alike}, its adjusted AUC is {self._in_words(row)}.")
         if facts.unadjusted and not self.has_evidence:
             removed = listing(name for name in facts.adjusted_for if name not in ("site", "denoising"))
             sentences.append(
-                f"The adjustment for {removed} removed an effect: without it the AUC is {_in_words(facts.unadjusted)}. "
-                "These data cannot tell whether that effect is the brain's."
+                f"The adjustment for {removed} removed an effect: without it the AUC is "
+                f"{self._in_words(facts.unadjusted)}. These data cannot tell whether that effect is the brain's."
             )
         return sentences + (self.confounding.remarks() if self.has_evidence or facts.unadjusted else [])
 
     def _labels_follow_site(self) -> bool:
         if not self.several_sites:
             return False
-        return bool(chi2_contingency(pd.crosstab(self.strata, self.analysis.included["label"])).pvalue < 0.01)
+        return bool(chi2_contingency(pd.crosstab(self.strata, self.analysis.tested["label"])).pvalue < 0.01)
 
     def _against_covariates(self) -> list[str]:
         if "covariates" not in self.models or self.primary == "covariates":
@@ -235,6 +207,8 @@ class Findings:
         sentence = f"The covariates, with no brain data, reached {value:.2f}"
         if gain["value"] < _ABOUT_AS_WELL:
             return [f"{sentence}: they predict about as well as the primary model{' or better' * (gain['value'] < 0)}."]
+        if value < self.analysis.target.chance(self.headline):  # a lead over such a figure would flatter
+            return [f"{sentence}, which is no better than chance."]
         certain = "" if gain["ci_low"] > 0 else ", which may be chance"
         return [f"{sentence}; the primary model's lead is {with_interval(gain)}{certain}."]
 
@@ -244,6 +218,7 @@ class Findings:
             f"A {self.primary} model, trained on {transfer['participants']} {people} to tell "
             f"{listing(transfer['classes'][::-1])} apart, was applied to {len(self.analysis.included)} people."
         )
+        figures = []
         if self.overlap == "all":
             result = "These are the very people that it was trained on, so its scores say nothing about anyone else."
         elif not self.models or np.isnan(self.row("auc")["value"]):
@@ -253,14 +228,15 @@ class Findings:
         elif self.analysis.facts.comparable == 0:
             result = f"No claim can be made: no two classes share the same {self.confounding.dividing} here."
         else:
-            better = f"better than chance{self.confounding.qualifier()}"
-            result = f"It reached {self._auc(self.row(self.headline))}, which is "
-            result += better if self.has_evidence else "no evidence of a difference."
+            better = f"It does better than chance{self.confounding.qualifier()}"
+            result = better if self.has_evidence else "It gives no evidence of a difference."
+            figures = [f"It reached {self._auc(self.row(self.headline))}."]
             if self.overlap == "unknown":
                 result += " That holds only if it was trained on none of them, which a model this old cannot show."
-        distance = (
-            f"The new features lie at a median distance of {transfer['distance']:.2f} from the training "
-            "mean, where the "
-            f"training participants lie at about 1, and their own mean is shifted by {transfer['shift']:.2f}."
-        )
-        return [applied, result, *self._adjusted(), distance]
+        unlike = "These scans are unlike those that it was trained on, so trust its scores less."
+        return [
+            f"{applied} {result}",
+            *figures,
+            *self._adjusted(),
+            *[unlike] * (transfer["distance"] > _FAR_FROM_TRAINING),
+        ]

@@ -9,9 +9,20 @@ from fbnapp.derivatives.storage import write
 from fbnapp.reports import citations
 from fbnapp.reports.findings import DISCLAIMER, Findings
 from fbnapp.reports.group_methods import group_level
-from fbnapp.reports.page import Part, Section, Text, write_page
+from fbnapp.reports.notes import cautions, further_results, what_was_used
+from fbnapp.reports.page import Fold, Part, Section, Text, write_page
 from fbnapp.reports.plots.style import STYLE
-from fbnapp.reports.sections import cohort, confounds, connections, exploration, performance
+from fbnapp.reports.sections import (
+    cohort,
+    confounds,
+    connections,
+    exploration,
+    individuals,
+    performance,
+    quality,
+    subgroups,
+)
+from fbnapp.reports.sections.tripod import checklist
 
 
 def write_group_report(analysis: Analysis, name: str, folder: Path) -> None:
@@ -26,16 +37,32 @@ def write_group_report(analysis: Analysis, name: str, folder: Path) -> None:
     ]
     with rc_context(STYLE):
         sections = [
-            Section("Result", [Text(findings.opening(), "answer"), Text([DISCLAIMER]), Text(findings.notes(), "list")]),
-            Section("Confounds", [*confounds.confounds(findings)]),
+            Section("Result", _result(findings)),
             Section("Participants", [*cohort.participants(analysis)]),
-            Section("Predictions", [*performance.scores(findings)]),
             Section("Models", [*performance.models(findings)]),
+            Section("Confounds", [*confounds.confounds(findings)]),
             Section("Connections", [*connections.connections(findings)]),
-            Section("Mean networks", [*connections.mean_networks(analysis)]),
-            Section("Quality", [*cohort.quality(analysis)]),
-            Section("Tuning", [*exploration.tuning(findings)]),
-            Section("Ablations", [*exploration.ablations(findings)]),
-            Section("Methods", methods),
+            Section("Probabilities", [*individuals.probabilities(findings)]),
+            Section("Correlates", [*individuals.correlates(findings)]),
+            Section("For whom", [*subgroups.subgroups(findings), *subgroups.learning_curve(findings)]),
+            Section(
+                "Details",
+                [
+                    Fold("Predictions", [*individuals.predictions(findings)]),
+                    Fold("Mean networks", [*connections.mean_networks(analysis)]),
+                    Fold("Quality", [*quality.quality(analysis)]),
+                    Fold("Tuning", [*exploration.tuning(findings)]),
+                    Fold("Ablations", [*exploration.ablations(findings)]),
+                ],
+            ),
+            Section("Methods", [Fold("Text for a paper", methods), Fold("TRIPOD+AI", [*checklist(findings)])]),
         ]
         write_page(folder / "report.html", f"fbnapp group report: {name}", sections, folder / "figures")
+
+
+def _result(findings: Findings) -> list[Part]:
+    return [
+        Text([*findings.opening(), *further_results(findings)], "answer"),
+        Text([*cautions(findings), DISCLAIMER], "list"),
+        Fold("How the input was read", [Text([*what_was_used(findings)], "list")]),
+    ]

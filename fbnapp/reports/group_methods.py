@@ -1,11 +1,14 @@
 """Methods text for a group analysis."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from fbnapp.analysis.outcome import Analysis
 from fbnapp.analysis.scans import ARRAYS
 from fbnapp.analysis.verdict import ADJUSTED
 from fbnapp.errors import listing
+from fbnapp.reports.cohort_methods import describe_cohort
 from fbnapp.reports.findings import Findings
 from fbnapp.reports.methods import describe_signals
 
@@ -16,9 +19,10 @@ def group_level(analysis: Analysis) -> str:
     """Describe all that was run, from the input to the p-value. Citations are ``[@key]``."""
     facts = analysis.facts
     libraries = listing(f"{name} {facts.versions[name]}" for name in ("nibabel", "numpy", "scipy", "scikit-learn"))
-    paragraphs = [_signals(analysis), " ".join(facts.features)]
-    paragraphs += [_transfer(analysis)] if facts.transfer else [_models(analysis), _validation(Findings(analysis))]
-    paragraphs.append(_confounds(Findings(analysis)))
+    findings = Findings(analysis)
+    paragraphs = [describe_cohort(analysis), _signals(analysis), " ".join(facts.features)]
+    paragraphs += [_transfer(analysis)] if facts.transfer else [_models(analysis), _validation(findings)]
+    paragraphs += [_confounds(findings), " ".join([*_probabilities(findings), *_further_analyses(analysis)])]
     return "\n\n".join([*filter(None, paragraphs), f"Computations used {libraries} [@pedregosa2011]."])
 
 
@@ -54,6 +58,10 @@ def _models(analysis: Analysis) -> str:
     ]
     if facts.adjusted_for:
         sentences.append(f"The primary model's features were adjusted by regression for {listing(facts.adjusted_for)}.")
+    if analysis.included["missing_regions"].any():
+        sentences.append(
+            "The features of a region that someone lacked were set to the training mean or, in multiview, to zero."
+        )
     if not analysis.table("tuning").empty:
         settings = listing(analysis.table("tuning")["setting"].str.replace("_", " ").unique())
         sentences.append(
@@ -87,25 +95,62 @@ def _confounds(findings: Findings) -> str:
 
 def _validation(findings: Findings) -> str:
     analysis, facts = findings.analysis, findings.analysis.facts
-    counts = analysis.included["label"].value_counts()
     alike = f" among people with the same {findings.stratum}" if findings.several_sites else ""
-    text = (
-        f"{len(analysis.included)} participants ({listing(f'{counts[name]} {name}' for name in facts.classes)}) were "
-        f"classified under {findings.scheme}{', keeping relatives together' if facts.columns['family'] else ''}. "
-        "Everything learned from more than one person was learned from the training fold alone. AUC was "
-        f"{'pooled over' if analysis.evaluation.cv == 'loo' else 'averaged over'} folds"
-        f"{f', and its headline value made comparisons only{alike}' if alike else ''}. "
-        "95% intervals used DeLong's variance [@delong1988] or its analogue for proportions, doubled to allow for "
-        "overlapping training folds, on the logit scale."
-    )
+    headline = f", and its headline value made comparisons only{alike}" if alike else ""
+    intervals = "95% intervals used DeLong's variance [@delong1988] or its analogue for proportions"
+    if findings.is_held_out:
+        text = (
+            "Each model was fitted to the training set, and then tested once. Of the test set, training knew only "
+            f"which sites and missing regions it had. The measure was the area under the ROC curve "
+            f"(AUC){headline}. {intervals}, on the logit scale."
+        )
+    else:
+        balanced_on = "class and site" if findings.several_sites else "class"
+        balance = f", with folds balanced on {balanced_on}" if analysis.evaluation.cv == "kfold" else ""
+        text = (
+            f"Models were evaluated by {findings.scheme}{balance}"
+            f"{', keeping relatives together' if facts.columns['family'] else ''}. Everything learned from more than "
+            "one person was learned from the training fold alone. The area under the ROC curve (AUC) was "
+            f"{'pooled over' if analysis.evaluation.cv == 'loo' else 'averaged over'} folds{headline}. {intervals}, "
+            "doubled to allow for overlapping training folds, on the logit scale."
+        )
     if copies := int(analysis.included["same_scan_as"].notna().sum()):
-        text += f" {copies} participants whose scans were copies of another's were kept in one fold with them."
+        text += f" {copies} participants whose scans were copies of another's were kept together with them."
     if findings.permutations:
         text += (
             f" AUC was tested by {findings.permutations} permutations of the labels"
-            f"{alike}, each with new folds and new fits"
+            f"{alike}, {'with the scores fixed' if findings.is_held_out else 'each with new folds and new fits'}"
             f"{', corrected over models by the maximum statistic' if analysis.evaluation.permute_all else ''}."
         )
     if (analysis.table("edges")["statistic_type"] == "activation").any():
         text += " Connections of models without feature selection were ranked by their activation pattern [@haufe2014]."
     return text
+
+
+def _probabilities(findings: Findings) -> Iterator[str]:
+    if not findings.has_probabilities:
+        return
+    yield (
+        "Scores were turned into probabilities by logistic scaling [@platt1999], with a slope that was never negative. "
+        "It was fitted to scores that the training participants got from models trained without them, and so holds "
+        "at their ratio of classes. No class was resampled."
+    )
+    if len(findings.analysis.facts.classes) == 2:
+        yield (
+            f"The 90th percentile of those scores in {findings.analysis.facts.classes[0]} was the threshold for 90% "
+            "specificity. Probabilities were judged by the Brier score and a calibration plot."
+        )
+
+
+def _further_analyses(analysis: Analysis) -> Iterator[str]:
+    variables = {"sex": "sex", "age": "third of age"}
+    if divided_by := [variables[name] for name in analysis.table("subgroup_metrics")["variable"].unique()]:
+        yield f"Metrics were also computed within each {' and each '.join(divided_by)}, without training again."
+    if len(sizes := analysis.table("learning_curve")["participants"].unique()) > 1:
+        yield f"For a learning curve, the primary model was trained on {listing(sizes)} participants."
+    computed = set(analysis.table("correlates").dropna(subset="correlation")["variable"])
+    if related := [name for name in analysis.facts.correlates if name in computed]:
+        yield (
+            f"Each participant's mean score was related to {listing(related, 30)} by Spearman's "
+            "correlation within class and site, with Fisher's 95% interval and no correction for multiple tests."
+        )

@@ -1,7 +1,7 @@
 """The parts of a report, and the one HTML file that they become."""
 
 import io
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -49,7 +49,16 @@ class Text:
     kind = "text"
 
 
-Part = Picture | Table | Text
+@dataclass(frozen=True)
+class Fold:
+    """Detail that opens on a click, and in print. One with no parts is left out."""
+
+    title: str
+    parts: Sequence["Part"]
+    kind = "fold"
+
+
+Part = Picture | Table | Text | Fold
 
 
 @dataclass(frozen=True)
@@ -76,7 +85,7 @@ def panels(
 def write_page(path: Path, title: str, sections: Sequence[Section], figures: Path) -> None:
     """Save each figure as SVG, then the page with all of them inside it. The template escapes every text."""
     sources = {}
-    for part in (part for section in sections for part in section.parts if isinstance(part, Picture)):
+    for part in _pictures([part for section in sections for part in section.parts]):
         svg = io.StringIO()
         part.figure.savefig(svg, format="svg", dpi=110, metadata={"Date": None, "Creator": None})
         write(figures / f"{part.name}.svg", svg.getvalue())
@@ -84,6 +93,14 @@ def write_page(path: Path, title: str, sections: Sequence[Section], figures: Pat
         sources[part.name] = "data:image/svg+xml," + quote(compact, safe=_SAFE_IN_URL)
     filled = [section for section in sections if section.parts]
     write(path, _template().render(title=title, sections=filled, sources=sources, version=__version__))
+
+
+def _pictures(parts: Sequence[Part]) -> Iterator[Picture]:
+    for part in parts:
+        if isinstance(part, Fold):
+            yield from _pictures(part.parts)
+        elif isinstance(part, Picture):
+            yield part
 
 
 @cache

@@ -2,7 +2,8 @@
 
 from fbnapp.analysis.outcome import Analysis
 from fbnapp.analysis.verdict import ADJUSTED
-from fbnapp.reports.findings import Findings, p_text, with_interval
+from fbnapp.reports.findings import Findings, with_interval
+from fbnapp.reports.notes import cautions, further_results, what_was_used
 
 
 def summary_text(analysis: Analysis) -> str:
@@ -15,7 +16,7 @@ def summary_text(analysis: Analysis) -> str:
     for model in findings.models:
         cells = [model]
         for row in (findings.row(findings.headline, model), findings.row(ADJUSTED, model)):
-            cells += [with_interval(row), p_text(row["p_value"])]
+            cells += [with_interval(row), findings.p_cell(row["p_value"])]
         cells.append(with_interval(findings.row(findings.balanced, model)))
         rows.append(cells + [f"{findings.row(share, model)['value']:.2f}".replace("nan", "n/a") for share in shares])
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
@@ -23,7 +24,7 @@ def summary_text(analysis: Analysis) -> str:
 
     parts = [
         "\n".join(table) if findings.models and not findings.site_is_label else "",
-        "\n".join(findings.opening()),
-        "\n".join(f"- {note}" for note in findings.notes()),
+        "\n".join([*findings.opening(), *further_results(findings)]),
+        "\n".join(f"- {note}" for note in (*what_was_used(findings), *cautions(findings))),
     ]
     return "\n\n".join(filter(None, parts))

@@ -341,6 +341,7 @@ def test_a_group_job_that_is_bound_to_fail_is_refused(cluster):
             ([option, "absent"], f"no column 'absent' for {option}")
             for option in ("--site-column", "--family-column", "--covariates", "--baseline-columns")
         ],
+        (["--include", "mean_fd<0.2", "agee<18"], "no column 'agee' for --include"),
         (["--exclude", "diagnosis=x"], "no value 'x' for --exclude"),
         (["--classes", "control", "x"], "no value 'x' for --classes"),
         (["--positive-class", "x"], "no value 'x' for --positive-class"),

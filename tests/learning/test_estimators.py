@@ -7,6 +7,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
+import fbnapp
 from fbnapp.learning.estimators import MultiviewClassifier, TangentEmbedding
 from fbnapp.networks import transformers
 from tests.support import simulated_scan
@@ -47,3 +48,14 @@ def test_the_tangent_space_is_nilearns():
     expected = ConnectivityMeasure(kind="tangent").fit(scans[:18]).transform(scans[18:])
     found = TangentEmbedding().fit(scans[:18]).transform(scans[18:])
     np.testing.assert_allclose(found, expected[:, *np.triu_indices(12, 1)], atol=1e-4)
+
+
+def test_the_classifier_gives_the_probabilities_of_a_saved_model():
+    rng = np.random.default_rng(0)
+    labels = np.array(["control", "control", "patient"] * 12)
+    scans = [simulated_scan(rng, coupling=label == "patient") for label in labels]
+    probabilities = MultiviewClassifier(tr=2).fit(scans[:30], labels[:30]).predict_proba(scans[30:])
+    study = fbnapp.Study(scans[:30], {"diagnosis": labels[:30]}, tr=2)
+    saved = fbnapp.analyse(study, models=["multiview"], n_permutations=0, nprocs=1)
+    np.testing.assert_allclose(probabilities[:, 1], saved.predict(fbnapp.Study(scans[30:], tr=2))["probability"], 1e-4)
+    np.testing.assert_allclose(probabilities.sum(axis=1), 1)

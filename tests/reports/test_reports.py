@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 from xml.etree import ElementTree
 
@@ -56,6 +57,23 @@ def test_both_reports_load_and_users_text_stays_text(tmp_path, open_page):
 
     fbnapp(tmp_path / "data", tmp_path / "out", "participant", "--participant-label", "001", reports=True)
     assert open_page(tmp_path / "out/sub-001.html").locator("figure").count() == 2
+
+
+def test_the_answer_fills_the_first_screen_of_a_page_that_fits_a_phone_and_prints_whole(tmp_path, open_page):
+    columns = {"age": np.arange(60) % 17, "sex": list("FFMM") * 15, "site": ["A"] * 36 + ["B"] * 24}
+    folder = analysed(tmp_path, "--test-on", "site=B", "--correlates", "age", count=60, **columns)
+    page = open_page(folder / "report.html")
+    for width in (1200, 400):
+        page.set_viewport_size({"width": width, "height": 800})
+        assert page.evaluate("document.documentElement.scrollWidth") == width
+        assert sum(page.locator(".answer p").nth(1).bounding_box()[key] for key in ("y", "height")) < 800
+    assert "Who was eligible" not in page.inner_text("body")
+    page.emulate_media(media="print")
+    assert all(words in page.inner_text("body") for words in ("Who was eligible", "Standardised difference"))
+    for name in ("participants", "confounds", "calibration", "correlates", "connectogram"):
+        assert {"#0072b2", "#d55e00"} <= set(re.findall(r"#\w{6}", (folder / f"figures/{name}.svg").read_text()))
+    for name in ("models", "curves", "confusion", "subgroups", "quality", "flow", "learning_curve"):
+        assert not re.search("#0072b2|#d55e00", (folder / f"figures/{name}.svg").read_text())
 
 
 def test_with_no_effect_the_report_says_so_and_shows_no_connections(tmp_path):

@@ -1,15 +1,50 @@
 """Tell which class the user means, and which is the patients'. Where there are two readings, stop."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from fbnapp.analysis.table.people import People
+from fbnapp.analysis.table.spelling import means_missing, one_line, value_key
+from fbnapp.cells import as_number
 from fbnapp.errors import InputError, did_you_mean, listing
 
 _CONTROLS = {
     *("control", "controls", "ctrl", "ctl", "con", "healthy", "normal", "typical", "typically", "neurotypical"),
     *("hc", "hcs", "nc", "cn", "td", "tdc", "tc", "hv", "comparison"),
 }
+_LONGEST_NAME = 40
+"""A longer meaning in a sidecar is a description."""
+
+
+def name_classes(table: People, column: str, given: Sequence[str]) -> dict[str, str]:
+    """Return a name for those classes that have one: from ``--class-names`` or, for a number, from the sidecar."""
+    categories = table.categories(column)
+    meanings = {code: one_line(categories.meaning(code)) for code in categories.levels if as_number(code) is not None}
+    names = {code: meaning for code, meaning in meanings.items() if 0 < len(meaning) <= _LONGEST_NAME}
+    names = {} if _confusable(names, categories.levels) else names
+
+    pairs = [(value.strip(), one_line(name)) for value, _, name in (pair.partition("=") for pair in given)]
+    named = {find_class(table, column, value, "--class-names"): name for value, name in pairs}
+    if len(named) < len(pairs):
+        raise InputError(f"{table.name}: --class-names names one value of column '{column}' twice.")
+    if blank := [name for name in named.values() if means_missing(name)]:
+        raise InputError(f"--class-names: '{blank[0]}' would be read as a missing value. Choose another name.")
+    if shared := _confusable(names | named, categories.levels):
+        raise InputError(
+            f"{table.name}: with --class-names, '{shared[0]}' would stand for two classes of column '{column}'. "
+            "Give each a name of its own. To merge classes, add a column to the table."
+        )
+    return names | named
+
+
+def _confusable(names: dict[str, str], values: list[str]) -> list[str]:
+    """Return the names that are also another class's name or value."""
+    return [
+        name
+        for value, name in names.items()
+        for other in values
+        if other != value and value_key(name) in (value_key(other), value_key(names.get(other, other)))
+    ]
 
 
 def find_class(table: People, column: str, name: str, option: str) -> str:

@@ -50,8 +50,10 @@ class Numbers(Column[float]):
     """Measurements, all in one unit."""
 
     unit: str | None
-    example: str | None
+    example: str | None = None
     """How one cell that was more than a plain number was read."""
+    unit_written: str | None = None
+    """The unit of the table's plain numbers, which were converted from it."""
 
     def _summary(self, values: list[float]) -> str:
         text = f"numbers from {min(values):.4g} to {max(values):.4g}"

@@ -1,6 +1,6 @@
 """The table of people: what is known of each, besides their scans."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Self
 
@@ -29,6 +29,10 @@ class People:
     units: Mapping[str, str] = field(default_factory=dict)
     several_sessions: Collection[str] = ()
     """The people whose cells are those of different sessions. Their age and motion are averaged."""
+    aliases: Mapping[str, str] = field(default_factory=dict)
+    """The column that a role's name stands for, as ``age`` for ``AGE_AT_SCAN``."""
+    figures: Mapping[str, Callable[[], Numbers]] = field(default_factory=dict)
+    """What fbnapp measured of people's scans. Each can be named like a column, if no column has its name."""
     _read: dict[str, Numbers | Categories] = field(default_factory=dict, init=False, repr=False, compare=False)
     _categories: dict[str, Categories] = field(default_factory=dict, init=False, repr=False, compare=False)
 
@@ -75,10 +79,15 @@ class People:
     def column(self, name: str, option: str) -> str:
         """Return the column that the user means by a name."""
         found = [name] if name in self.columns else [c for c in self.columns if simplified(c) == simplified(name)]
+        others = {**self.aliases, **{figure: figure for figure in self.figures}}
+        found = found or [column for other, column in others.items() if simplified(other) == simplified(name)]
         if len(found) != 1:
+            also = [other for other in others if other not in self.columns]
             raise InputError(
-                f"{self.name}: it has no column '{name}' for {option}.{did_you_mean(name, self.columns)} "
+                f"{self.name}: it has no column '{name}' for {option}.{did_you_mean(name, [*self.columns, *also])} "
                 f"Its columns are {listing(self.columns, 20)}."
+                + f" You can also name {listing(also, 20)}."
+                * bool(also)
             )
         return found[0]
 
@@ -92,7 +101,7 @@ class People:
     def read(self, column: str) -> Numbers | Categories:
         """Return a column as what it holds."""
         if column not in self._read:
-            self._read[column] = self._cells(column).read()
+            self._read[column] = self._cells(column).read() if column in self.columns else self.figures[column]()
         return self._read[column]
 
     def categories(self, column: str) -> Categories:
@@ -117,7 +126,12 @@ class People:
         """Return the table with these as real values of a column, even if they look missing, as ``99`` may."""
         marks = set(map(value_key, self.categories(column).missing_marks))
         kept = {value: "a value that the user named" for value in values if value_key(value) in marks}
-        return replace(self, levels={**self.levels, column: {**self.levels.get(column, {}), **kept}}) if kept else self
+        return self.with_levels(column, kept)
+
+    def with_levels(self, column: str, meanings: Mapping[str, str]) -> Self:
+        """Return the table as if its sidecar also gave these meanings to a column's codes."""
+        levels = {**self.levels.get(column, {}), **meanings}
+        return replace(self, levels={**self.levels, column: levels}) if meanings else self
 
     def written(self, column: str, subject: str) -> list[str]:
         """Return someone's cells as they stand in the table."""

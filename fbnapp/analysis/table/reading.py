@@ -78,7 +78,8 @@ class Cells:
             elif own:
                 values[subject] = fmean(own)
         changed = (f"'{text}' as {n:.4g}" for text, n in numbers.items() if n is not None and n != as_number(text))
-        return Numbers(self.name, values, faults, self._marks(numbers), self._unit_read, next(changed, None))
+        marks = self._marks(numbers)
+        return Numbers(self.name, values, faults, marks, self._unit_read, next(changed, None), self._unit_written)
 
     def _holds_numbers(self) -> bool:
         texts = self._quantities

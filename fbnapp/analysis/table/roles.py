@@ -26,6 +26,10 @@ class Roles:
     sex: str | None
     motion: str | None
 
+    def aliases(self) -> dict[str, str]:
+        """Return the column that each role's name stands for."""
+        return {role: column for role, column in (vars(self) | {"diagnosis": self.label}).items() if column}
+
     def unused_groupings(self, table: People) -> list[str]:
         """Return the other columns that look like a scanner or a family."""
         return [c for c in table.columns if _GROUPING.search(simplified(c)) and c not in vars(self).values()]

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
-from fbnapp.reports.plots.style import BLUE, GREY, VERMILION, axes_or_new, shortened
+from fbnapp.reports.plots.style import BLUE, GREY, INK, axes_or_new, shortened
 
 
 def plot_intervals(
@@ -39,8 +39,8 @@ def plot_intervals(
     """
     ax, places = axes_or_new(ax), np.arange(len(names))
     ax.axvline(chance, color=GREY, linestyle=":")
-    ax.hlines(places, lows, highs, color=BLUE)
-    ax.plot(values, places, "o", color=BLUE, clip_on=False)
+    ax.hlines(places, lows, highs, color=INK)
+    ax.plot(values, places, "o", color=INK, clip_on=False)
     ax.set_yticks(places, [shortened(name, 44) for name in names])
     left = np.nanmin([chance - 0.1, *np.asarray(lows, float)]) - 0.03
     ax.set(xlabel=label, xlim=(max(left, 0), 1), ylim=(len(names) - 0.5, -0.5))
@@ -100,7 +100,7 @@ def plot_confusion(labels: ArrayLike, predicted: ArrayLike, classes: Sequence[st
     ax, labels, predicted = axes_or_new(ax, (4, 4)), np.asarray(labels), np.asarray(predicted)
     counts = np.array([[np.sum((labels == true) & (predicted == called)) for called in classes] for true in classes])
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
-    ax.imshow(shares, "Blues", vmin=0, vmax=1, interpolation="none")
+    ax.imshow(shares, "Greys", vmin=0, vmax=1, interpolation="none")
     for (row, column), share in np.ndenumerate(shares):
         ax.text(column, row, f"{share:.0%}", ha="center", va="center", color="white" if share > 0.6 else "black")
     names = [shortened(name, 14) for name in classes]
@@ -131,7 +131,7 @@ def plot_null(null: ArrayLike, observed: float, ax: Axes | None = None, *, label
     """
     ax = axes_or_new(ax)
     ax.hist(np.asarray(null, float).round(6), 30, color="#BBBBBB", label="Shuffled labels")
-    ax.axvline(observed, color=VERMILION, linewidth=2, label="True labels")
+    ax.axvline(observed, color="black", linewidth=2, label="True labels")
     ax.set(xlabel=label, ylabel="Permutations", ylim=(0, ax.get_ylim()[1] * 1.05))
     ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2)
     return ax

@@ -7,6 +7,8 @@ from typing import Any
 from matplotlib.axes import Axes
 
 BLUE, VERMILION, GREY = "#0072B2", "#D55E00", "#777777"
+INK = "#333333"
+"""For what stands for no class, where the palette's colours stand for the classes."""
 PALETTE = (
     BLUE,
     VERMILION,
@@ -29,6 +31,7 @@ SECOND_PALETTE = (
     "#AA4499",
     "#BBBBBB",
 )  # Tol
+UNLABELLED = "unlabelled"
 STYLE: dict[Any, Any] = {
     "font.size": 9,
     "font.sans-serif": ["DejaVu Sans", "Arial"],
@@ -47,6 +50,11 @@ STYLE: dict[Any, Any] = {
 def colours(names: Iterable[str], palette: Iterable[str] = PALETTE) -> dict[str, str]:
     """Give each name a colour."""
     return dict(zip(dict.fromkeys(names), cycle(palette), strict=False))
+
+
+def class_colours(classes: Iterable[str]) -> dict[str, str]:
+    """Give each class the colour that it has in every figure. People without a label are grey."""
+    return {UNLABELLED: GREY} | colours(classes)
 
 
 def axes_or_new(ax: Axes | None, size: tuple[float, float] = (5, 4)) -> Axes:

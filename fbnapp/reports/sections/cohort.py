@@ -1,123 +1,104 @@
-"""Who was analysed, and the quality of their data."""
+"""Who was analysed."""
 
 from collections.abc import Iterator
+from textwrap import wrap
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.patches import Rectangle
 
 from fbnapp.analysis.outcome import Analysis
-from fbnapp.reports.page import Part, Picture, Table, Text, panels
-from fbnapp.reports.plots.style import BLUE, GREY, VERMILION, colours, shortened
+from fbnapp.reports.characteristics import MEASURES, characteristics
+from fbnapp.reports.flow import Flow, class_counts
+from fbnapp.reports.page import Fold, Part, Picture, Table, panels
+from fbnapp.reports.plots.style import GREY, INK, UNLABELLED, class_colours, shortened
 
-_MEASURES = {
-    "age": "Age",
-    "mean_fd": "Mean FD (mm)",
-    "censored_share": "Share of frames censored",
-    "kept_frames": "Kept frames",
-}
+_LINE_INCHES, _FLOW_INCHES, _LETTERS_ACROSS = 0.19, 5.4, 74
+"""The flow diagram is laid out in lines of text, and in shares of its width."""
+_SPINE = 0.1
 
 
 def participants(analysis: Analysis) -> Iterator[Part]:
-    """Describe the classes, and list who was left out."""
-    everyone, people = analysis.table("participants"), analysis.included.fillna({"label": "unlabelled"})
+    """Show the way to those who were analysed, and describe their classes."""
+    everyone, people = analysis.table("participants"), analysis.included.fillna({"label": UNLABELLED})
     classes = {
-        name: own for name in [*analysis.facts.classes, "unlabelled"] if len(own := people[people["label"] == name])
+        name: own for name in [*analysis.facts.classes, UNLABELLED] if len(own := people[people["label"] == name])
     }
-    measures = {column: title for column, title in _MEASURES.items() if people[column].nunique() > 1}
-    rows: list[list[object]] = [["People", *map(len, classes.values())]]
-    rows += [
-        [title, *(_mean_and_deviation(own[column]) for own in classes.values())] for column, title in measures.items()
-    ]
-    for column in ("sex", "site"):
-        for value in sorted(people[column].dropna().unique()):
-            rows.append(
-                [f"{column.capitalize()} {value}", *(int((own[column] == value).sum()) for own in classes.values())]
-            )
-    yield Table(f"{len(people)} of {len(everyone)} people were included. Measures are mean ± SD.", ["", *classes], rows)
-
-    if measures:
-        figure, axes = panels(len(measures), 2.6, width=min(9, 3.4 * len(measures)))
-        for ax, (column, title) in zip(axes, measures.items(), strict=True):
-            for place, (own, colour) in enumerate(zip(classes.values(), colours(classes).values(), strict=False)):
-                jitter = np.random.default_rng(0).uniform(-0.25, 0.25, len(own))
-                ax.plot(
-                    place + jitter,
-                    own[column],
-                    ".",
-                    color=colour,
-                    alpha=0.5,
-                    markersize=4,
-                    rasterized=len(people) > 1000,
-                )
-                ax.hlines(
-                    own[column].median() if own[column].notna().any() else [],
-                    place - 0.35,
-                    place + 0.35,
-                    "black",
-                    zorder=3,
-                )
-            ax.set_xticks(
-                range(len(classes)), [shortened(name, 12) for name in classes], rotation=30 * (len(classes) > 2)
-            )
-            ax.set(ylabel=title, xlabel="Class")
-        caption = (
-            "Each dot is a person, and each bar a median. Classes that differ here can be told apart without the brain."
-        )
-        yield Picture("participants", figure, caption)
-
-    left_out = everyone[~everyone["included"]]
-    if len(left_out):
-        reasons = left_out["reason"].str.replace(r"^(excluded|failed): .*", r"runs \1", regex=True).value_counts()
-        yield Table("Why people were left out.", ["Reason", "People"], list(reasons.items()))
-        named = left_out[["participant_id", "label", "reason"]].fillna("n/a").to_numpy().tolist()
+    yield _flow(analysis)
+    tables: list[Part] = [characteristics(analysis, classes, "Table 1: the people who were analysed.")]
+    if analysis.evaluation.test_on:
+        sets = {name: people[people["split"] == name] for name in ("training", "test")}
+        tables.append(characteristics(analysis, sets, "The training and the test set.", with_class=True))
+    yield Fold(
+        "Table 1: the groups, with standardised differences", [*tables, *_distributions(people, classes, analysis)]
+    )
+    if not everyone["included"].all():
+        named = everyone[~everyone["included"]][["participant_id", "label", "reason"]].fillna("n/a").to_numpy().tolist()
         yield Table("Everyone who was left out", ["Participant", "Class", "Reason"], named, folded=True)
 
 
-def quality(analysis: Analysis) -> Iterator[Part]:
-    """Show the outliers, and how motion relates to connectivity."""
-    people, with_motion = analysis.included, analysis.networks["motion"]
-    outliers = people[people["outlier"].notna()]
-    x, x_title = ("mean_fd", "Mean FD (mm)") if with_motion.size else ("kept_frames", "Kept frames")
-    figure, axes = panels(1 + bool(with_motion.size), 3.2, width=9 if with_motion.size else 5.5)
-    axes[0].plot(people[x], people["typicality"], ".", color=BLUE, alpha=0.5, rasterized=len(people) > 1000)
-    axes[0].plot(outliers[x], outliers["typicality"], "x", color=VERMILION)
-    axes[0].set(xlabel=x_title, ylabel="Correlation with the mean network")
-    caption = "Each dot is a person; those low down have unusual Pearson networks. Crosses are outliers, named below."
-    if with_motion.size:
-        noise = 0.6745 / np.sqrt(people["mean_fd"].notna().sum() - 1)
-        axes[1].hist(with_motion, 50, color=BLUE)
-        axes[1].axvline(0, color=GREY, linestyle=":")
-        axes[1].set(xlabel="Correlation of a connection with mean FD", ylabel="Connections")
-        caption += (
-            f" On the right, the median size of the correlation between motion and a connection is "
-            f"{np.median(np.abs(with_motion)):.2f}; chance alone would give {noise:.2f}. A score sums many "
-            "connections, and can follow motion though each hardly does: see Confounds."
-        )
-    yield Picture("quality", figure, caption)
+def _flow(analysis: Analysis) -> Picture:
+    flow, people, classes = Flow.of(analysis), analysis.included, analysis.facts.classes
+    stages = [(f"{flow.everyone} people in the table or the data", flow.without_data)] if flow.without_data else []
+    has_data = "in the table or the data" if analysis.facts.steps is None else "with a usable scan"
+    stages += [(f"{flow.having_data} people {has_data}", flow.with_data)]
+    stages += [(f"{len(people)} analysed: {class_counts(people, classes)}", {})]
 
-    if outliers.empty:
-        yield Text(["Nobody is an outlier in motion, censoring or network."])
+    figure = Figure()
+    ax, line = figure.add_axes((0.01, 0.01, 0.98, 0.98)), 0.0
+    for title, reasons in stages:
+        line = _box(ax, [title], 0, 1, line)
+        if title != stages[-1][0]:
+            end = line + 0.6
+            if reasons:
+                end = _box(ax, [f"{count}: {reason}" for reason, count in reasons.items()], 0.2, 1, end, shaded=False)
+                _arrow(ax, (_SPINE, (line + 0.6 + end) / 2), (0.2, (line + 0.6 + end) / 2))
+            _arrow(ax, (_SPINE, line), (_SPINE, line := end + 0.6))
+    if analysis.evaluation.test_on:
+        ends = []
+        for left, name in ((0, "training"), (0.52, "test")):
+            own = people[people["split"] == name]
+            ends.append(_box(ax, [f"{len(own)} for {name}", class_counts(own, classes)], left, left + 0.48, line + 1.2))
+            _arrow(ax, (left + _SPINE, line), (left + _SPINE, line + 1.2))
+        line = max(ends)
+    ax.set(xlim=(0, 1), ylim=(line, 0))
+    ax.set_axis_off()
+    figure.set_size_inches(_FLOW_INCHES, line * _LINE_INCHES)
+    caption = "Who was analysed. Anyone who was left out counts under the first reason that holds."
+    return Picture("flow", figure, " ".join([caption, *analysis.facts.undecided]))
+
+
+def _box(ax: Axes, texts: list[str], left: float, right: float, top: float, shaded: bool = True) -> float:
+    """Draw the texts in a box, and return where it ends."""
+    lines = [line for text in texts for line in wrap(text, int(_LETTERS_ACROSS * (right - left)) - 2)]
+    height, fill = len(lines) + 0.7, "#F0F0F0" if shaded else "white"
+    ax.add_patch(Rectangle((left, top), right - left, height, facecolor=fill, edgecolor=GREY, clip_on=False))
+    for number, line in enumerate(lines):
+        ax.text(left + 0.02, top + 0.9 + number, line, va="center")
+    return top + height
+
+
+def _arrow(ax: Axes, start: tuple[float, float], end: tuple[float, float]) -> None:
+    ax.annotate("", end, start, arrowprops={"arrowstyle": "-|>", "color": INK, "shrinkA": 0, "shrinkB": 0})
+
+
+def _distributions(people: pd.DataFrame, classes: dict[str, pd.DataFrame], analysis: Analysis) -> Iterator[Part]:
+    measures = {column: title for column, title in MEASURES.items() if people[column].nunique() > 1}
+    if not measures:
         return
-    rows = [
-        [
-            row["participant_id"],
-            row["outlier"],
-            f"{row['mean_fd']:.2f}".replace("nan", "n/a"),
-            f"{row['censored_share']:.0%}",
-            f"{row['typicality']:.2f}",
-        ]
-        for row in outliers.to_dict("records")
-    ]
+    figure, axes = panels(len(measures), 2.6, width=min(9, 3.4 * len(measures)))
+    colour_of = class_colours(analysis.facts.classes)
+    for ax, (column, title) in zip(axes, measures.items(), strict=True):
+        for place, (name, own) in enumerate(classes.items()):
+            across = place + np.random.default_rng(0).uniform(-0.25, 0.25, len(own))
+            ax.plot(across, own[column], ".", color=colour_of[name], alpha=0.5, ms=4, rasterized=len(people) > 1000)
+            if own[column].count():
+                ax.hlines(own[column].median(), place - 0.35, place + 0.35, "black", zorder=3)
+        ax.set_xticks(range(len(classes)), [shortened(name, 12) for name in classes], rotation=30 * (len(classes) > 2))
+        ax.set(ylabel=title, xlabel="Class")
     caption = (
-        f"{len(rows)} outliers, beyond three interquartile ranges. They are in the analysis; --exclude removes them."
+        "Each dot is a person, and each bar a median. Classes that differ here can be told apart without the brain."
     )
-    yield Table(
-        caption,
-        ["Participant", "Outlier in", "Mean FD (mm)", "Censored", "Correlation with the mean"],
-        rows,
-        folded=len(rows) > 20,
-    )
-
-
-def _mean_and_deviation(values: "pd.Series[float]") -> str:
-    return f"{values.mean():.3g} ± {values.std():.2g}" if values.notna().sum() > 1 else "n/a"
+    yield Picture("participants", figure, caption)

@@ -44,6 +44,7 @@ def confounds(findings: Findings) -> Iterator[Part]:
         for ax, least in ((left, 0.5), (middle, 0.5), (right, 0.05)):  # so that a small bar looks small
             reach = max(least, *np.abs(ax.get_xlim()))
             ax.set_xlim(-reach, reach)
+            ax.locator_params("x", nbins=5)
             ax.axvline(0, color=GREY, linestyle=":")
         figure.legend(*middle.get_legend_handles_labels(), loc="outside lower center", ncols=4, frameon=False)
         caption = (

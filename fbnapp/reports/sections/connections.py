@@ -13,7 +13,7 @@ from fbnapp.networks.descriptions import lag_text
 from fbnapp.networks.matrices import from_upper_triangle
 from fbnapp.regions import Region
 from fbnapp.reports.findings import Findings
-from fbnapp.reports.page import WIDTH, Part, Picture, Table, Text, panels
+from fbnapp.reports.page import WIDTH, Fold, Part, Picture, Table, Text, panels
 from fbnapp.reports.plots import plot_connectogram, plot_network
 from fbnapp.reports.plots.style import colours, shortened
 
@@ -50,7 +50,7 @@ def connections(findings: Findings) -> Iterator[Part]:
     if analysis.facts.verdict != "beyond-confounds":
         caption += " The model was not shown to go beyond the confounds, so these may reflect them."
     yield Picture("connectogram", figure, caption)
-    yield from _glass_brain(top, analysis.regions, directions)
+    yield Fold("The same in a glass brain", [*_glass_brain(top, analysis.regions, directions)])
     rows = [
         [
             row["region_a"],
@@ -58,7 +58,7 @@ def connections(findings: Findings) -> Iterator[Part]:
             row["feature"],
             f"{row['statistic']:.3g}",
             row["direction"],
-            f"{row['fold_share']:.0%}",
+            f"{row['fold_share']:.0%}".replace("nan%", "n/a"),
         ]
         for row in top.to_dict("records")
     ]
@@ -67,7 +67,7 @@ def connections(findings: Findings) -> Iterator[Part]:
     lags = {interval_name(interval) for interval in analysis.facts.provenance.networks.coactivity_intervals}
     of_lags = [str(name) for name, own in edges.groupby("model", sort=False) if set(own["feature"]) <= lags]
     if of_lags and findings.row(findings.headline, of_lags[0])["ci_low"] > 0.5:
-        yield from _lags(edges[edges["model"] == of_lags[0]], analysis, directions)
+        yield Fold("The lags of co-activity", [*_lags(edges[edges["model"] == of_lags[0]], analysis, directions)])
     elif of_lags:
         yield Text(["The lags of co-activity are not shown, since that model's interval includes chance."])
 
@@ -140,7 +140,7 @@ def _glass_brain(top: pd.DataFrame, regions: list[Region], directions: dict[str,
 
 
 def _lags(edges: pd.DataFrame, analysis: Analysis, directions: dict[str, str]) -> Iterator[Part]:
-    stable = edges[edges["fold_share"] >= 0.9]
+    stable = edges[edges["fold_share"].fillna(1) >= 0.9]
     regions, intervals = len(analysis.regions), analysis.facts.provenance.networks.coactivity_intervals
     in_words = {interval_name(interval): lag_text(interval) for interval in intervals}
     figure, (ax,) = panels(1, 2.8, width=7)
@@ -159,7 +159,8 @@ def _lags(edges: pd.DataFrame, analysis: Analysis, directions: dict[str, str]) -
     ax.set(xlabel="Lag, in steps of about 2 s", ylabel="Pairs of regions selected (%)")
     ax.legend(loc="center left", bbox_to_anchor=(1, 0.5))
     caption = (
-        "Co-activity: the share of pairs at each lag that are in edges.tsv and that nine folds in ten selected. "
+        "Co-activity: the share of pairs at each lag that are in edges.tsv"
+        f"{'' if analysis.evaluation.test_on else ' and that nine folds in ten selected'}. "
         "Taller bars are lags that matter more."
     )
     yield Picture("lags", figure, caption)

@@ -6,7 +6,7 @@ import pandas as pd
 
 from fbnapp.reports.findings import Findings
 from fbnapp.reports.page import Part, Picture, Text, panels
-from fbnapp.reports.plots.style import BLUE, GREY, colours
+from fbnapp.reports.plots.style import GREY, INK, SECOND_PALETTE, colours
 from fbnapp.reports.sections.performance import plot_rows
 
 
@@ -17,7 +17,7 @@ def tuning(findings: Findings) -> Iterator[Part]:
         return
     figure, axes = panels(len(settings), 2.1, min(3, len(settings)), width=3 * min(3, len(settings)), sharey=True)
     for ax, ((model, setting), rows) in zip(axes, settings, strict=True):
-        ax.bar([f"{value:.3g}" for value in rows["value"]], 100 * rows["fold_share"], color=BLUE)
+        ax.bar([f"{value:.3g}" for value in rows["value"]], 100 * rows["fold_share"], color=INK)
         ax.set(title=str(model), xlabel=str(setting).replace("_", " "), ylabel="Folds (%)")
         ax.tick_params("x", rotation=60 * (len(rows) > 5))
     caption = "The values that the training folds chose. Where they scatter, the data do not favour any one of them."
@@ -57,7 +57,7 @@ def ablations(findings: Findings) -> Iterator[Part]:
             rows["value"],
             [rows["value"] - rows["ci_low"], rows["ci_high"] - rows["value"]],
             fmt="o-",
-            color=BLUE,
+            color=INK,
         )
         ax.axhline(0.5, color=GREY, linestyle=":")
         ax.set(xlabel=name, ylabel=title, xscale="log" if analysis == "alpha" else "linear")
@@ -73,7 +73,7 @@ def _methods(aucs: pd.DataFrame, distances: pd.DataFrame, title: str) -> Picture
     figure, (left, right) = panels(2, 3.2, sharey=True, width_ratios=[3, 2])
     names = list(aucs["features"].unique())
     thresholds = list(aucs.groupby("p_threshold"))
-    for index, colour in enumerate(colours(str(p) for p, _ in thresholds).values()):
+    for index, colour in enumerate(colours((str(p) for p, _ in thresholds), SECOND_PALETTE).values()):
         p_threshold, rows = thresholds[index]
         places = [names.index(name) for name in rows["features"]]
         left.plot(rows["value"], places, "osD^v"[index], color=colour, alpha=0.8, label=f"p < {p_threshold:g}")
@@ -88,7 +88,7 @@ def _methods(aucs: pd.DataFrame, distances: pd.DataFrame, title: str) -> Picture
         columnspacing=0.5,
         handletextpad=0,
     )
-    right.barh([names.index(name) for name in distances["features"]], distances["value"], color=BLUE)
+    right.barh([names.index(name) for name in distances["features"]], distances["value"], color=INK)
     right.set_xlabel("Interclass distance")
     caption = (
         "Each view alone, their element-wise mean, minimum and maximum, and the fused network, "

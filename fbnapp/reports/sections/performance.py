@@ -10,11 +10,11 @@ from matplotlib.axes import Axes
 from fbnapp.analysis.verdict import ADJUSTED
 from fbnapp.learning.metrics import BALANCED_WITHIN, METRICS
 from fbnapp.reports.findings import Findings, p_text, with_interval
-from fbnapp.reports.page import Part, Picture, Table, panels
+from fbnapp.reports.page import Fold, Part, Picture, Table, panels
 from fbnapp.reports.plots import plot_confusion, plot_intervals, plot_null, plot_roc
-from fbnapp.reports.plots.style import BLUE, GREY, colours, shortened
+from fbnapp.reports.plots.style import class_colours, colours, shortened
 
-_TITLES = {
+TITLES = {
     "auc_within_site": "Within-site AUC",
     ADJUSTED: "Adjusted AUC",
     BALANCED_WITHIN: "Within-site balanced accuracy",
@@ -26,6 +26,8 @@ _TITLES = {
     "ppv": "PPV",
     "npv": "NPV",
 }
+_MODEL_COLOURS = ("black", "#117733", "#AA4499", "#999933", "#882255", "#999999", "#44AA99", "#332288")
+"""None is the colour of one of two classes."""
 _ACROSS_SITES = "These compare people of different sites, so site alone can raise them."
 
 
@@ -39,72 +41,43 @@ def models(findings: Findings) -> Iterator[Part]:
     if not findings.models:
         return
     analysis, names = findings.analysis, findings.models
-    classes, shown = analysis.facts.classes, [findings.headline, ADJUSTED, findings.balanced]
+    shown = [findings.headline, ADJUSTED, findings.balanced]
     figure, axes = panels(len(shown), 0.9 + 0.3 * len(names), sharey=True)
     for ax, metric in zip(axes, shown, strict=True):
         rows_of_metric = pd.DataFrame([findings.row(metric, name) for name in names])
-        plot_rows(names, rows_of_metric, ax, chance=analysis.target.chance(metric), label=_TITLES[metric])
+        plot_rows(names, rows_of_metric, ax, chance=analysis.target.chance(metric), label=TITLES[metric])
     source = "The saved model on these people" if analysis.facts.transfer else f"Results of {findings.scheme}"
     caption = f"{source}, with 95% intervals. The dotted line is chance."
     if len(names) > 1:
         caption += f" Go by {findings.primary}, which was fixed beforehand: the best of several models is partly luck."
     yield Picture("models", figure, caption)
+    yield Fold("Every metric", [*_tables(findings, shown)])
+    yield Fold("ROC curves, the permutation test and errors", [*_curves(findings), _confusions(findings)])
 
+
+def _tables(findings: Findings, shown: list[str]) -> Iterator[Part]:
+    analysis, names, classes = findings.analysis, findings.models, findings.analysis.facts.classes
     others = [metric for metric in ("auc", *METRICS[:-2]) if metric not in shown]
     macro = "; macro averages over the classes." if len(classes) > 2 else "."
     if findings.several_sites:
         yield Table(f"The metrics with their 95% intervals{macro}", ["", *names], _metric_rows(findings, shown))
-        yield Table(f"More metrics. {_ACROSS_SITES}", ["", *names], _metric_rows(findings, others), folded=True)
+        yield Table(f"More metrics. {_ACROSS_SITES}", ["", *names], _metric_rows(findings, others))
     else:
         yield Table(f"Every metric with its 95% interval{macro}", ["", *names], _metric_rows(findings, shown + others))
     yield from _comparisons(findings)
     if not (by_class := analysis.table("class_metrics")).empty:
         own = by_class[by_class["model"] == findings.primary]
         listed = [findings.headline] if findings.several_sites else ["auc", *METRICS[:-2]]
-        rows = [[_TITLES[m], *map(with_interval, own[own["metric"] == m].to_dict("records"))] for m in listed]
+        rows = [[TITLES[m], *map(with_interval, own[own["metric"] == m].to_dict("records"))] for m in listed]
         yield Table(f"Each class against the rest, for {findings.primary}.", ["", *classes], rows)
-    yield from _curves(findings)
-    yield _confusions(findings)
-    yield from _sites(findings)
-
-
-def scores(findings: Findings) -> Iterator[Part]:
-    """Show what a saved model says of each person."""
-    if not findings.analysis.facts.transfer:
-        return
-    predictions = findings.analysis.table("predictions").fillna({"label": "unlabelled"})
-    columns = [str(column) for column in predictions if str(column).startswith("score")]
-    figure, (ax,) = panels(1, 3.2, width=7)
-    for (label, own), colour in zip(
-        predictions.groupby("label"), colours(sorted(predictions["label"])).values(), strict=True
-    ):
-        ax.plot(
-            own[columns].max(axis=1),
-            own["distance"],
-            "o",
-            color=colour,
-            alpha=0.6,
-            markersize=4,
-            label=f" {shortened(str(label))}",
-        )
-    ax.axhline(1, color=GREY, linestyle=":")
-    title = (
-        f"Score; above 0 is {shortened(findings.analysis.facts.classes[1])}" if len(columns) == 1 else "Highest score"
-    )
-    ax.set(xlabel=title, ylabel="Distance from the training mean")
-    ax.legend(loc="center left", bbox_to_anchor=(1, 0.5))
-    caption = "Each dot is a person. Training participants lie near the dotted line; trust scores far above it less."
-    yield Picture("scores", figure, caption)
-    rows = predictions[["participant_id", "label", "predicted", *columns, "distance"]].round(3).to_numpy().tolist()
-    yield Table("Every prediction", ["Participant", "Label", "Predicted", *columns, "Distance"], rows, folded=True)
 
 
 def _metric_rows(findings: Findings, metrics: list[str]) -> list[list[str]]:
     rows = []
     for metric in metrics:
         own = [findings.row(metric, name) for name in findings.models]
-        rows.append([_TITLES[metric], *map(with_interval, own)])
-        if any(p_values := [p_text(row["p_value"]) for row in own]):
+        rows.append([TITLES[metric], *map(with_interval, own)])
+        if any(p_values := [findings.p_cell(row["p_value"]) for row in own]):
             rows.append(["Permutation p", *p_values])
     return rows
 
@@ -116,8 +89,10 @@ def _comparisons(findings: Findings) -> Iterator[Part]:
         for row in table[table["metric"] == findings.headline].to_dict("records")
     ]
     if rows:
-        caption = f"Paired differences in {findings.headline_title} from the baselines (not corrected for their number)"
-        yield Table(caption, ["Model", "Baseline", "Difference", "p"], rows, folded=True)
+        caption = (
+            f"Paired differences in {findings.headline_title} from the baselines (not corrected for their number)."
+        )
+        yield Table(caption, ["Model", "Baseline", "Difference", "p"], rows)
 
 
 def _curves(findings: Findings) -> Iterator[Part]:
@@ -132,11 +107,12 @@ def _curves(findings: Findings) -> Iterator[Part]:
     if predictions["label"].nunique() < 2:
         return
     figure, axes = panels(1 + bool(findings.permutations), 3.4, width=9 if findings.permutations else 5.5)
-    for (title, (model, positive, column)), colour in zip(curves.items(), colours(curves).values(), strict=True):
+    colour_of = colours(curves, _MODEL_COLOURS) if len(classes) == 2 else class_colours(classes)
+    for title, (model, positive, column) in curves.items():
         own = predictions[predictions["model"] == model]
         shape = -1, own["participant_id"].nunique()
         truth, values = np.reshape(np.array(own["label"] == positive), shape), np.reshape(np.array(own[column]), shape)
-        plot_roc(truth, values, axes[0], label=f" {shortened(title, 20)}", color=colour)
+        plot_roc(truth, values, axes[0], label=f" {shortened(title, 20)}", color=colour_of[title])
     axes[0].legend(loc="center left", bbox_to_anchor=(1, 0.5), fontsize=8)
     caption = (
         "ROC curves "
@@ -147,7 +123,7 @@ def _curves(findings: Findings) -> Iterator[Part]:
     caption += f" {_ACROSS_SITES}" * findings.several_sites
     if findings.permutations:
         null = analysis.table("permutations").query("model == @findings.primary")[findings.headline]
-        plot_null(null, findings.row(findings.headline)["value"], axes[1], label=_TITLES[findings.headline])
+        plot_null(null, findings.row(findings.headline)["value"], axes[1], label=TITLES[findings.headline])
         caption += (
             f" On the right, what {findings.primary} scores with shuffled labels. A real effect lies beyond the grey."
         )
@@ -162,20 +138,3 @@ def _confusions(findings: Findings) -> Picture:
         plot_confusion(own["label"], own["predicted"], findings.analysis.facts.classes, ax).set_title(name)
     caption = "Each row shows where one true class's people were put. The diagonal is correct."
     return Picture("confusion", figure, caption + f" {_ACROSS_SITES}" * findings.several_sites)
-
-
-def _sites(findings: Findings) -> Iterator[Part]:
-    table = findings.analysis.table("site_metrics")
-    own = table[(table["model"] == findings.primary) & (table["metric"] == "auc")]
-    if own["value"].notna().any():
-        figure, (ax,) = panels(1, 0.9 + 0.26 * len(own), width=6.5)
-        names = [
-            f"{shortened(site)} ({count:.0f})" for site, count in zip(own["site"], own["participants"], strict=True)
-        ]
-        plot_rows(names, own, ax)
-        ax.axvline(findings.row(findings.headline)["value"], color=BLUE, linestyle="--", linewidth=0.8)
-        caption = (
-            f"The AUC of {findings.primary} at each site, with its number of people and 95% interval. The dashed line "
-            "is all sites together, and the dotted one chance. A site with one class has no AUC."
-        )
-        yield Picture("sites", figure, caption)

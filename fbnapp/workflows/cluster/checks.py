@@ -1,7 +1,13 @@
 """Refuse at once what would make a job fail after its wait in the queue."""
 
+from typing import Any
+
+from fbnapp.analysis import quality
 from fbnapp.analysis.members import NO_RESULTS, choose_members
 from fbnapp.analysis.options import Options
+from fbnapp.analysis.table.people import People
+from fbnapp.analysis.table.rules import parts_of
+from fbnapp.analysis.table.spelling import simplified
 from fbnapp.analysis.validity import checked_design
 from fbnapp.config import Settings
 from fbnapp.derivatives.description import check_output_dir
@@ -9,13 +15,14 @@ from fbnapp.derivatives.layout import subjects_in
 from fbnapp.errors import InputError, UsageError, listing
 from fbnapp.identifiers import Matcher
 from fbnapp.inputs.participants import find_table
-from fbnapp.options import flag
+from fbnapp.options import RULE, flag
 from fbnapp.workflows.cluster.request import Request
 from fbnapp.workflows.group.level import analysis_options
 from fbnapp.workflows.group.loading import find_and_read_table
 from fbnapp.workflows.participant.jobs import ScanJob
 
 _FILES = ("bids_filter_file", "participants_file", "apply_model", "use_plugin")
+_NAMING_COLUMNS = ("include", "exclude", "covariates", "baseline_columns", "correlates")
 
 
 def check_places(settings: Settings, request: Request) -> None:
@@ -42,12 +49,24 @@ def check_table(settings: Settings, planned: dict[str, list[ScanJob]]) -> None:
     if settings.execution.reports_only:
         return
     sessions = _expected_sessions(settings, planned)
-    options, training = Options.of(**analysis_options(settings)), not settings.evaluation.apply_model
+    training = not settings.evaluation.apply_model
     table = find_and_read_table(settings, sessions, (), needed=training)
+    options = Options.of(**_without_quality_figures(analysis_options(settings), table))
     others = dict.fromkeys(subjects_in(settings.bids_dir), NO_RESULTS)
     members = choose_members(table, sessions, others, options, options.covariates if training else [], training)
     if training:
         checked_design(members, options)
+
+
+def _without_quality_figures(options: dict[str, Any], table: People) -> dict[str, Any]:
+    """Drop the rules and names that need the scans, which only the group job can check."""
+    figures = set(map(simplified, quality.UNITS)) - set(map(simplified, table.columns))
+
+    def is_known(text: str) -> bool:
+        return simplified(parts_of(text, table)[0] if RULE.fullmatch(text) else text) not in figures
+
+    kept = {name: list(filter(is_known, options.get(name, ()))) or None for name in _NAMING_COLUMNS}
+    return options | kept | ({} if all(map(is_known, options.get("test_on", ()))) else {"test_on": None})
 
 
 def _expected_sessions(settings: Settings, planned: dict[str, list[ScanJob]]) -> dict[str, list[str]]:

@@ -75,7 +75,7 @@ def refuse_other_results(folder: Path, analysis: Analysis) -> None:
 
 
 def _same_predictions(folder: Path, analysis: Analysis) -> bool:
-    then, now = stored.read_table(folder, "predictions"), analysis.table("predictions")
+    then, now = stored.read_table(folder, "predictions", analysis.facts), analysis.table("predictions")
     who, scores = ["participant_id", "model", "label"], analysis.target.score_names
     alike = list(then.columns) == list(now.columns) and then[who].equals(now[who])
     return alike and np.allclose(then[scores], now[scores], rtol=_STORED_PRECISION, atol=_STORED_PRECISION)
@@ -100,7 +100,7 @@ def _refuse_another_study(folder: Path, old: Facts, facts: Facts) -> None:
     then, now = set(old.scans), set(facts.scans)
     if not then:  # format 1 names only the people
         with suppress(InputError):  # a damaged table is made again
-            people = stored.read_table(folder, "participants")
+            people = stored.read_table(folder, "participants", old)
             then, now = set(people["participant_id"][people["included"]]), {scan.partition("_")[0] for scan in now}
     if len(lost := then - now) > len(then) / 2:
         raise InputError(

@@ -19,11 +19,13 @@ def test_the_default_analysis(analyse, study):
     metrics, predictions = read_tsv(folder / "metrics.tsv"), read_tsv(folder / "predictions.tsv")
     assert list(metrics) == ["model", "metric", "value", "ci_low", "ci_high", "p_value"]
     expected = [[m, n] for m in DEFAULT_MODELS for n in (*METRICS, "balanced_accuracy_within_site", "auc_adjusted")]
+    expected[9:9] = [["multiview", n] for n in ("brier", "sensitivity_at_90_specificity", "specificity_reached")]
     assert metrics[["model", "metric"]].to_numpy().tolist() == expected[:-1]  # the covariates have no adjusted AUC
     assert ((metrics["ci_low"] <= metrics["value"]) & (metrics["value"] <= metrics["ci_high"])).all()
     assert metrics.dropna()[["model", "p_value"]].to_numpy().tolist() == [["multiview", 0.05]] * 3
 
-    assert list(predictions) == ["participant_id", "model", "repeat", "fold", "label", "predicted", "score"]
+    assert list(predictions)[:7] == ["participant_id", "model", "repeat", "fold", "label", "predicted", "score"]
+    assert (predictions["probability"].notna() == (predictions["model"] == "multiview")).all()
     assert (predictions.groupby(["participant_id", "repeat"])["fold"].nunique() == 1).all()
     assert ((predictions["score"] > 0) == (predictions["predicted"] == "patient")).all()
     for model, own in predictions.groupby("model"):
@@ -84,8 +86,9 @@ def test_three_classes(tmp_path):
     fbnapp(tmp_path / "data", tmp_path / "out", "group", "--cv-repeats", 1, "--n-permutations", 19)
     folder = tmp_path / "out/group/main"
     predictions = read_tsv(folder / "predictions.tsv")
-    assert list(predictions)[-3:] == ["score_a", "score_b", "score_c"]
-    assert (predictions.iloc[:, -3:].idxmax(axis=1) == "score_" + predictions["predicted"]).all()
+    assert list(predictions)[6:] == [f"{what}_{name}" for what in ("score", "probability") for name in "abc"]
+    np.testing.assert_allclose(predictions.filter(like="probability").dropna().sum(axis=1), 1)
+    assert (predictions.filter(like="score").idxmax(axis=1) == "score_" + predictions["predicted"]).all()
     assert metrics_of(folder).loc[("multiview", "accuracy"), "value"] > 0.9
     assert len(read_tsv(folder / "class_metrics.tsv").query("model == 'pearson'")) == 3 * len(METRICS)
 
