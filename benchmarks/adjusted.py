@@ -14,15 +14,11 @@ from scipy.special import expit
 from scipy.stats import zscore
 
 import fbnapp
+from benchmarks.analyses import prepared
 from benchmarks.cohorts import DATA, load_cohort
-from fbnapp.analysis.features import open_store
 from fbnapp.analysis.options import Options
-from fbnapp.analysis.plan import Plan
 from fbnapp.analysis.scans import ArrayScans, ArraySession
-from fbnapp.analysis.setups import Setup
 from fbnapp.analysis.tabulation import Scoring
-from fbnapp.analysis.validation import Validation
-from fbnapp.analysis.validity import completed_design
 from fbnapp.analysis.verdict import SIGNIFICANCE, ConfoundCheck, verdict
 from fbnapp.learning.evaluation import evaluate
 from fbnapp.resources import limited_threads
@@ -34,36 +30,35 @@ class Trial:
     """The primary model on one study, with the features made once for any number of labellings."""
 
     def __init__(self, study, **options):
-        self.options = Options.of(models=["multiview"], nprocs=1, **options)
-        plan = Plan(study, self.options)
-        with open_store(plan.cohort.sessions, plan.cohort.region_names, self.options.execution) as store:
-            self.design = completed_design(plan.design, plan.cohort, plan.target, store.signatures().copies())
-            self.confounds = Validation(plan.cohort, self.design, store, self.options, plan.facts, None).check.confounds
-            setup = Setup(self.options.primary, plan.cohort, store, self.options)
-            self.fitter = setup.bound(setup.features({}))
-        self.people, self.sites = study.participants, plan.cohort.sites
+        self.options, self.people = Options.of(models=["multiview"], nprocs=1, **options), study.participants
+        self.design, self.confounds, fitters, self.sites = prepared(study, models=["multiview"], **options)
+        self.fitter = fitters["multiview"]
 
     def run(self, chances, seed):
         """Draw a label for each family from its first member's (people, classes) chances, and judge it."""
         first = np.unique(self.design.families, return_index=True)[1]
         luck = np.random.default_rng([7, seed]).random((len(first), 1))
         labels = (luck > chances[first].cumsum(axis=1)[:, :-1]).sum(axis=1)[self.design.families]
-        design, scheme = replace(self.design, labels=labels), self.options.scheme
+        return self.judge(replace(self.design, labels=labels), seed)
 
+    def judge(self, design, seed):
+        scheme, target = self.options.scheme, design.target
         plain = evaluate(self.fitter, design, scheme, seed=seed)
         scores, by_site = plain.out_of_fold.scores, scheme.kind == "leave-site-out"
-        check = ConfoundCheck(self.confounds, Scoring(design, plain.folds, self.sites, scheme.pooled), seed)
+        check = ConfoundCheck(self.confounds, Scoring(design, plain.folds, self.sites, {}, scheme.pooled), seed)
         row = check.metric_row("multiview", scores, PERMUTATIONS, self.fitter, by_site)
-        claimed = False
+        claimed, chance = False, target.chance(target.adjusted_metric)
         if row["p_value"] < SIGNIFICANCE:  # otherwise the slower test cannot lead to a claim
             tested = evaluate(self.fitter, design, scheme, permutations=PERMUTATIONS, seed=seed)
-            found = verdict(check.overlap.comparable, tested.p_value("auc_within_site"), row["p_value"])
+            found = verdict(check.comparison.comparable, tested.p_value(target.within_metric), row["p_value"])
             claimed = found == "beyond-confounds"
+        low, high = plain.interval(target.within_metric)
         return {
-            "auc": plain.metrics["auc_within_site"].value,
-            "balanced accuracy": plain.metrics["balanced_accuracy"].value,
+            "headline": plain.metrics[target.within_metric].value,
+            "headline covers": low <= chance <= high,
+            **{name: own.value for name, own in plain.metrics.items() if name == "balanced_accuracy"},
             "adjusted": row["value"],
-            "covers": np.nan if np.isnan(row["value"]) else float(row["ci_low"] <= 0.5 <= row["ci_high"]),
+            "covers": np.nan if np.isnan(row["value"]) else float(row["ci_low"] <= chance <= row["ci_high"]),
             "adjusted p < 0.05": row["p_value"] < SIGNIFICANCE,
             "beyond-confounds": claimed,
         }

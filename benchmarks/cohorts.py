@@ -11,11 +11,8 @@ from fbnapp.learning.design import Design
 from tests.support import write_xcpd
 
 DATA = Path(os.environ.get("FBNAPP_DATA") or Path(__file__).parents[2] / "shared" / "data")
-COHORTS = {
-    "NYU": ("abide", "AAL116", "NYU"),
-    "ABIDE": ("abide", "AAL116", None),
-    "CNI": ("cni", "AAL116", None),
-}
+COHORTS = {"NYU": ("abide", "NYU"), "ABIDE": ("abide", None), "CNI": ("cni", None)}
+ATLASES = {"NYU": ("AAL116", "CC200"), "ABIDE": ("AAL116",), "CNI": ("AAL116", "HO", "CC200")}
 
 
 class Cohort(NamedTuple):
@@ -28,8 +25,8 @@ class Cohort(NamedTuple):
         return Design.of(self.people["diagnosis"] != "control", self.people.get("site"))
 
 
-def load_cohort(data, name):
-    folder, atlas, site = COHORTS[name]
+def load_cohort(data, name, atlas="AAL116"):
+    folder, site = COHORTS[name]
     people = pd.read_csv(data / "cohorts" / folder / "participants.tsv", sep="\t")
     series = np.load(data / "cohorts" / folder / f"{atlas}.npz")
     people = people[people["participant_id"].isin(series.files) & (people["site"] == site if site else True)]

@@ -7,7 +7,7 @@ from benchmarks.cohorts import COHORTS, DATA, load_cohort
 from benchmarks.measuring import print_table
 from fbnapp.learning.calibration import by_fifths
 
-SHUFFLES = 10
+SHUFFLES = 5
 
 
 def figures(cohort, labels):

@@ -27,6 +27,8 @@ from fbnapp.options import (
 )
 from fbnapp.signals import denoising, regions, strategies
 
+OUTCOMES = ("classes", "number")
+
 
 @dataclass(frozen=True)
 class Selection:
@@ -46,7 +48,7 @@ class Selection:
     skip_bids_validation: bool = option(False, "has no effect: derivatives are not validated", "--skip-bids-validator")
     atlases: tuple[str, ...] = option(
         (),
-        "names or paths; by default AAL116 for images, and whatever is there for tables",
+        "names or paths; by default AAL116 for images, and whatever is there for tables. The group level combines them",
         metavar="ATLAS",
         common=True,
     )
@@ -92,6 +94,9 @@ class Labels:
     )
     id_column: str | None = option(None, "column of participant IDs", metavar="COLUMN")
     label_column: str | None = option(None, "column to predict", metavar="COLUMN", common=True)
+    outcome: str | None = option(
+        None, "what that column holds; by default ten or more different numbers are a number", choices=OUTCOMES
+    )
     classes: tuple[str, ...] = option((), "keep only these classes", metavar="CLASS")
     positive_class: str | None = option(None, "the patients' value", metavar="CLASS", common=True)
     class_names: tuple[str, ...] = option(
@@ -119,7 +124,9 @@ class Labels:
 class Evaluation:
     """Models and their validation."""
 
-    models: tuple[str, ...] = option(catalog.DEFAULT_MODELS, "models to evaluate", choices=catalog.MODELS)
+    models: tuple[str, ...] = option(
+        catalog.DEFAULT_MODELS, "models to evaluate; a number also gets cpm", choices=catalog.MODELS
+    )
     classifier: str | None = option(None, "for the models with a t-test; by default svm", choices=CLASSIFIERS)
     p_threshold: float | None = option(
         None,

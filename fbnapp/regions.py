@@ -21,6 +21,8 @@ _WHOLE_BRAIN_MM = 80
 _MOST = 0.75
 LEAST_SHARE_OF_ATLAS = 0.75
 """A table with a smaller share of an atlas's regions is more likely of another atlas."""
+NUMBER_PREFIX = r"(?i:(?:roi|region|parcel|node|area|label|[rvx])[ _.#-]?)"
+"""What tools put before the number of a region that has no name, as in ``ROI001``, or R's ``V1``."""
 _SCHAEFER = re.compile(r"(?P<side>(?:1?7Networks_)?[LR]H)_(?P<network>[A-Za-z]+)_(?:\w+_)?\d+")
 _SCHAEFER_STEP = 100
 _OUTDATED_SCHAEFER = re.compile(r"[LR]H_DefaultA?_PCC_\d")  # in every size; the correction calls it pCunPCC

@@ -20,7 +20,7 @@ def test_the_papers_models_give_the_reference_figures_on_nyu(real_data, tmp_path
 
 def test_labels_that_follow_age_rarely_go_beyond_the_confounds(real_data):
     means = adjusted.scenario("Age (NYU)", draws=40)
-    assert means["auc"] > 0.6
+    assert means["headline"] > 0.6
     assert means["adjusted"] == pytest.approx(0.5, abs=0.03)
     assert means["beyond-confounds"] <= 0.125
     assert means["covers"] >= 0.85

@@ -10,14 +10,16 @@ from typing import Any, Self
 import numpy as np
 
 from fbnapp.analysis import quality
+from fbnapp.analysis.atlases import Wanted
 from fbnapp.analysis.frames import COLUMNS
 from fbnapp.analysis.members import Members, choose_members
 from fbnapp.analysis.options import Options
 from fbnapp.analysis.provenance import Provenance, RunRecord
-from fbnapp.analysis.scans import Session
+from fbnapp.analysis.scans import AtlasScans, Session
 from fbnapp.analysis.study import Study
 from fbnapp.analysis.table.columns import Categories, Numbers
 from fbnapp.arrays import Mask
+from fbnapp.errors import listing
 from fbnapp.regions import Region
 
 logger = logging.getLogger(__name__)
@@ -34,6 +36,13 @@ class Cohort(Members):
     absent: dict[str, set[str]]
     """By participant, the regions for which a table has no column."""
     provenance: Provenance
+    other_atlases: dict[str, "Cohort"]
+    """The same people in each further atlas that the primary model takes."""
+
+    @property
+    def atlas_names(self) -> list[str]:
+        """The lead atlas, and then the others."""
+        return [self.provenance.atlas, *self.other_atlases]
 
     @cached_property
     def region_names(self) -> list[str]:
@@ -88,6 +97,7 @@ class Cohort(Members):
             rows=list(compress(self.rows, kept)),
             sessions=list(compress(self.sessions, kept)),
             left_out=self.left_out | reasons,
+            other_atlases={name: own.without(reasons) for name, own in self.other_atlases.items()},
         )
 
     def describe_everyone(self) -> list[dict[str, Any]]:
@@ -115,34 +125,40 @@ class Cohort(Members):
         ]
 
 
-def assemble_cohort(study: Study, options: Options, covariates: Sequence[str], need_labels: bool) -> Cohort:
-    """Include everyone who has a scan, a label if one is needed, and the covariates."""
-    atlas, source = study.atlas, study.source
-    provenance = atlas.provenance_under(options.of_participant_level)
-    session_labels = {subject: source.sessions.get(subject, ()) for subject in atlas.sessions}
+def assemble_cohort(
+    study: Study, options: Options, covariates: Sequence[str], need_labels: bool, wanted: Wanted | None = None
+) -> Cohort:
+    """Include everyone who has a scan in the atlases that are needed, a label if one is needed, and the covariates."""
+    wanted, source = wanted or Wanted.for_training(study, options), study.source
+    atlas, *others = (study.atlases[name] for name in wanted.needed)
+    without_scans, scanned = dict(source.without_scans), {*atlas.sessions, *study.subjects}
+    for name in wanted.needed:
+        without_scans |= dict.fromkeys(scanned - study.atlases[name].sessions.keys(), f"no results in atlas {name}")
+    with_scans = [subject for subject in atlas.sessions if all(subject in other.sessions for other in others)]
     if chosen_on_loading := source.settings.get("participant_label"):
         options = replace(options, given={"participant_label": chosen_on_loading} | options.given)
-    members = choose_members(
-        study.table,
-        session_labels,
-        source.without_scans,
-        options,
-        covariates,
-        need_labels,
-        partial(quality.as_columns, atlas),
-    )
-    regions, absent = atlas.regions_of(members.subjects)
+    session_labels = {subject: source.sessions.get(subject, ()) for subject in with_scans}
+    figures = partial(quality.as_columns, atlas)
+    members = choose_members(study.table, session_labels, without_scans, options, covariates, need_labels, figures)
+
+    def cohort_in(atlas: AtlasScans) -> Cohort:
+        row_of = {subject: row for row, subject in enumerate(atlas.sessions)}
+        provenance = atlas.provenance_under(options.of_participant_level)
+        regions, absent = atlas.regions_of(members.subjects)
+        return Cohort(
+            **{field.name: getattr(members, field.name) for field in fields(Members)},
+            rows=[row_of[subject] for subject in members.subjects],
+            sessions=[atlas.sessions[subject] for subject in members.subjects],
+            regions=regions,
+            absent=absent,
+            provenance=provenance,
+            other_atlases={},
+        )
+
+    lead, *names = wanted.had_by(members.subjects, study)
+    cohort = replace(cohort_in(atlas), other_atlases={name: cohort_in(study.atlases[name]) for name in names})
     included, left_out = len(members.subjects), len(members.left_out)
-    logger.info("%d participants are included and %d left out; atlas %s", included, left_out, provenance.atlas)
-    row_of = {subject: row for row, subject in enumerate(atlas.sessions)}
-    cohort = Cohort(
-        **{field.name: getattr(members, field.name) for field in fields(Members)},
-        rows=[row_of[subject] for subject in members.subjects],
-        sessions=[atlas.sessions[subject] for subject in members.subjects],
-        regions=regions,
-        absent=absent,
-        provenance=provenance,
-    )
+    logger.info("%d participants are included and %d left out; atlas %s", included, left_out, listing([lead, *names]))
     _check_columns(cohort, motion_needed=need_labels and not all(model.uses_brain for model in options.models))
     return cohort
 

@@ -10,9 +10,10 @@ from fbnapp.analysis.cohort import Cohort
 from fbnapp.analysis.frames import Rows
 from fbnapp.analysis.table.spelling import AGE_COLUMNS, MOTION_COLUMNS, SEX_COLUMNS, simplified
 from fbnapp.arrays import Array, Indices
-from fbnapp.learning.confounds import Confound, centred_within
+from fbnapp.learning.adjusted_test import comparison_of
+from fbnapp.learning.confounds import Confound
 from fbnapp.learning.design import Design
-from fbnapp.learning.overlap import Overlap
+from fbnapp.learning.numbers import centred_within
 from fbnapp.learning.uncertainty import correlation_interval
 
 TITLES = terms.QUALITY_TITLES | {
@@ -27,14 +28,11 @@ _LEAST_MOTION_MM = 1e-3
 _FEWEST_FOR_A_CORRELATION = 4
 
 
-def confounds_of(
-    cohort: Cohort, columns: Sequence[str], nuisance: Sequence[terms.Term], kept: Indices
-) -> list[Confound]:
+def confounds_of(cohort: Cohort, columns: Sequence[str], gaps: Array) -> list[Confound]:
     """Return the usual confounds, and these ``columns`` of the table.
 
-    Missing regions count as they do in a model that uses the regions ``kept`` and regresses ``nuisance`` out.
+    ``gaps`` are the covariates of missing regions that the model regresses out, in all its atlases.
     """
-    gaps = terms.term_values(cohort, [term for term in nuisance if term.source == "gaps"], kept)
     quality = {name: np.array(values, float)[:, None] for name, values in cohort.quality.items()}
     found = [
         *(Confound(role, _values(cohort, terms.role_terms(cohort, role))) for role in ("age", "sex")),
@@ -77,8 +75,8 @@ def correlates_of(cohort: Cohort, names: Sequence[str]) -> list[Confound]:
 
 
 def describe(confounds: Sequence[Confound], design: Design, scores: Array) -> list[dict[str, Any]]:
-    """Say for each how many people it is known for, how the classes differ in it, and what it alone costs the AUC."""
-    plain = Overlap(design, []).auc(scores).value
+    """Say for each how many people it is known for, how it goes with the label, and what it alone costs the model."""
+    plain = comparison_of(design, []).estimate(scores).value
     described = []
     for confound in confounds:
         known = {"known": int(confound.known.sum()), "measured": confound.is_measured}
@@ -86,7 +84,7 @@ def describe(confounds: Sequence[Confound], design: Design, scores: Array) -> li
         if _varies(confound.values):
             differences = [_difference(own, design) for own in confound.values.T]
             figures["difference"] = differences[0] if len(differences) == 1 else max(map(abs, differences))
-            figures["cost"] = plain - Overlap(design, [confound]).auc(scores).value
+            figures["cost"] = plain - comparison_of(design, [confound]).estimate(scores).value
         figures_or_none = {
             name: None if np.isnan(value) else round(float(value), 4) + 0.0 for name, value in figures.items()
         }
@@ -94,21 +92,24 @@ def describe(confounds: Sequence[Confound], design: Design, scores: Array) -> li
     return described
 
 
-def correlate_rows(
-    confounds: Sequence[Confound], asked_for: Sequence[Confound], design: Design, scores: Array, classes: Sequence[str]
-) -> Rows:
-    """Correlate the score with each variable, inside each class. Of several scores, a class has its own."""
-    rows, mean = [], scores.mean(axis=0)
+def correlate_rows(confounds: Sequence[Confound], asked_for: Sequence[Confound], design: Design, scores: Array) -> Rows:
+    """Correlate the score with each variable, among people with the same label.
+
+    That is inside each class, where a class of several has its own score. For a number it is the partial correlation.
+    """
+    rows, mean, classes = [], scores.mean(axis=0), design.target.names
     # Several categories have no order.
     ordered = [own for own in confounds if _varies(own.values) and (own.values.shape[1] == 1 or own.form == "line")]
     for confound in {own.name: own for own in (*ordered, *asked_for)}.values():
         values = confound.values[:, 0]
-        for code, name in enumerate(classes):
-            among = (design.labels == code) & ~np.isnan(values)
-            score = mean[among, min(code, mean.shape[1] - 1)]
-            people = len(np.unique(design.families[among]))
-            correlation = _correlation(score, values[among], design.strata[among], people)
-            low, high = correlation_interval(correlation, people - len(np.unique(design.strata[among])))
+        for code, name in enumerate(classes or [None]):
+            among = np.flatnonzero(~np.isnan(values) & (design.labels == code if classes else True))
+            score, people = mean[among, min(code, mean.shape[1] - 1)], len(np.unique(design.families[among]))
+            correlation = np.nan
+            if people >= _FEWEST_FOR_A_CORRELATION:
+                correlation = _correlation(score, values[among], design.labels[among], design.strata[among])
+            freedom = people - len(np.unique(design.strata[among])) - (not classes)
+            low, high = correlation_interval(correlation, freedom)
             cells = {"correlation": correlation, "ci_low": low, "ci_high": high}
             rows.append({"variable": confound.name, "class": name, **cells})
     return rows
@@ -125,22 +126,19 @@ def _varies(values: Array) -> bool:
 
 
 def _difference(values: Array, design: Design) -> float:
-    """Return the difference within strata in standard deviations: positive less negative, or highest less lowest."""
     known = ~np.isnan(values)
-    values, labels = centred_within(values[known], design.strata[known]), design.labels[known]
-    means = [values[labels == code].mean() for code in np.unique(labels)]
-    if len(means) < 2 or np.allclose(values, 0):
-        return 0.0
-    gap = means[1] - means[0] if design.responses.shape[1] == 1 else np.ptp(means)
-    return float(gap / values.std())
+    values = centred_within(values[known], design.strata[known])
+    return (
+        0.0 if np.allclose(values, 0) else design.target.association(values, design.labels[known], design.strata[known])
+    )
 
 
-def _correlation(first: Array, second: Array, strata: Array, people: int) -> float:
-    """Spearman's, within strata."""
+def _correlation(scores: Array, values: Array, labels: Array, strata: Indices) -> float:
+    """Spearman's, within strata, and beyond the labels if those vary."""
     from scipy.stats import rankdata  # slow to import
 
-    if people < _FEWEST_FOR_A_CORRELATION:
-        return np.nan
-    ranks = [centred_within(rankdata(values), strata) for values in (first, second)]
+    *ranks, of_labels = (centred_within(rankdata(own), strata) for own in (scores, values, labels))
+    if not np.allclose(of_labels, 0):
+        ranks = [own - of_labels * (own @ of_labels) / (of_labels @ of_labels) for own in ranks]
     norms = np.linalg.norm(ranks, axis=1)
     return float(ranks[0] @ ranks[1] / norms.prod()) if not np.isclose(norms, 0).any() else np.nan

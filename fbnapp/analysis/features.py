@@ -51,9 +51,9 @@ class FeatureStore:
                 self._kept.popitem(last=False)
             return found
 
-    def among(self, people: Sequence[Sequence[Session]]) -> "FeatureStore":
-        """Return a store of other people, with the same workers."""
-        return FeatureStore(people, self.regions, self.processes, self.keep_mb)
+    def of(self, people: Sequence[Sequence[Session]], regions: list[str], keep_mb: float) -> "FeatureStore":
+        """Return a store of other scans, with the same workers."""
+        return FeatureStore(people, regions, self.processes, keep_mb)
 
     def networks(self, name: str, settings: Networks) -> Array:
         """Return a view, or the fused network, as (people, regions, regions)."""

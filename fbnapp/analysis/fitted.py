@@ -1,16 +1,15 @@
 """A model as it was fitted on everyone, with all that it takes to apply it to other people."""
 
-from dataclasses import dataclass, is_dataclass
+from dataclasses import dataclass, field, is_dataclass
 
 import numpy as np
 
 from fbnapp.analysis.provenance import Provenance
 from fbnapp.analysis.terms import Term
 from fbnapp.arrays import Array
-from fbnapp.learning.calibration import Calibration
 from fbnapp.learning.engine import Choices, Predictor
 from fbnapp.learning.shift import Spread
-from fbnapp.learning.targets import Classes
+from fbnapp.learning.targets import Calibrator, Target
 from fbnapp.networks.recipes import Recipe
 
 
@@ -35,7 +34,7 @@ class FittedModel:
     name: str
     sentence: str
     """What it does, for the methods text."""
-    target: Classes
+    target: Target
     training: Training
     recipe: Recipe
     choices: Choices
@@ -45,14 +44,19 @@ class FittedModel:
     nuisance: list[Term]
     predictor: Predictor
     spread: Spread
-    calibration: Calibration | None
+    calibration: Calibrator | None
     """Format 1 has none."""
     numbers_as_written: bool = False
     """Format 1 took the table's numbers as they stood, so that an age could be in months."""
+    other_atlases: dict[str, "FittedModel"] = field(default_factory=dict)
+    """By atlas, the parts of a model that combines several. Their scores are added to its own."""
 
     def arrays(self) -> dict[str, Array]:
         """Return all that was learned, by its path among the fields, such as ``model.regression.slopes``."""
-        return {key: own for name, part in self.learned.items() for key, own in _arrays_of(part, name).items()}
+        arrays = {key: own for name, part in self.learned.items() for key, own in _arrays_of(part, name).items()}
+        for number, other in enumerate(self.other_atlases.values()):
+            arrays |= {f"atlas{number}.{key}": own for key, own in other.arrays().items()}
+        return arrays
 
     @property
     def learned(self) -> dict[str, object]:

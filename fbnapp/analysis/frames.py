@@ -13,6 +13,7 @@ COLUMNS = {
     "class_metrics": ("model", "class", "metric", *_ESTIMATE),
     "site_metrics": ("model", "site", "participants", "metric", *_ESTIMATE),
     "subgroup_metrics": ("model", "variable", "level", "participants", "metric", *_ESTIMATE),
+    "atlas_metrics": ("model", "atlas", "regions", "metric", *_ESTIMATE),
     "learning_curve": ("model", "participants", "metric", "value"),
     "comparisons": ("model", "baseline", "metric", *_ESTIMATE, "p_value"),
     "correlates": ("variable", "class", "correlation", "ci_low", "ci_high"),
@@ -31,17 +32,17 @@ COLUMNS = {
 _TEXT = {
     *("model", "metric", "class", "site", "baseline", "participant_id", "label", "predicted", "region_a", "region_b"),
     *("feature", "statistic_type", "direction", "setting", "analysis", "features", "views", "reason"),
-    *("family", "sex", "outlier", "denoising", "same_scan_as", "variable", "level", "split"),
+    *("family", "sex", "outlier", "denoising", "same_scan_as", "variable", "level", "split", "atlas"),
 }
-_COUNTS = {"repeat", "fold", "permutation", "participants"}
+_COUNTS = {"repeat", "fold", "permutation", "participants", "regions"}
 
 
-def as_frame(name: str, rows: Iterable[Mapping[str, Any]], further: Mapping[str, str] | None = None) -> pd.DataFrame:
+def as_frame(name: str, rows: Iterable[Mapping[str, Any]], holds: Mapping[str, str] | None = None) -> pd.DataFrame:
     """Make one of the tables, with the same types whether its cells are values or were read back as text.
 
-    ``further`` is ``Facts.further_columns``.
+    ``holds`` says ``numbers`` or ``categories`` for the columns whose type depends on the analysis.
     """
-    holds = dict.fromkeys(_TEXT, "categories") | dict(further if further and name == "participants" else {})
+    holds = dict.fromkeys(_TEXT, "categories") | dict(holds or {})
     frame = pd.DataFrame(list(rows))
     frame = frame.reindex(columns=list(dict.fromkeys([*COLUMNS[name], *frame.columns])))
     for column in frame.columns:

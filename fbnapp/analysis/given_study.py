@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fbnapp.analysis.scans import ArraySession
+from fbnapp.analysis.scans import ArrayScans, ArraySession
 from fbnapp.analysis.table.people import People
 from fbnapp.arrays import Scan, Series
 from fbnapp.errors import InputError, listing
 from fbnapp.limits import LONGEST_TR, check_limit
+from fbnapp.regions import named_region
 from fbnapp.signals.checks import checked_runs
 
 logger = logging.getLogger(__name__)
@@ -59,22 +60,23 @@ def trs(tr: Any, participants: pd.DataFrame | None, table: People) -> list[float
     return [None if np.isnan(value) else float(value) for value in seconds]
 
 
-def sessions_of(
-    scans: list[Scan], table: People, seconds: list[float | None], regions: Sequence[str] | None
-) -> tuple[list[str], dict[str, list[ArraySession]]]:
-    """Return the regions' names, and each person's one session."""
+def atlas_of(
+    scans: Sequence[Scan], subjects: list[str], seconds: list[float | None], regions: Sequence[str] | None
+) -> ArrayScans:
+    """Return the scans as one session for each person."""
+    scans = list(scans)
     first_run = _as_list(scans[0])[0]
     headings = _headings(first_run)
     names = _checked_names(regions if regions is not None else headings or range(1, _width(first_run) + 1))
     # Data frames are put in one order by their headings, which ``regions`` may then rename.
     order = headings if headings and set(headings) != set(names) else names
     sessions = {}
-    for subject, scan, tr in zip(table.rows, scans, seconds, strict=True):
+    for subject, scan, tr in zip(subjects, scans, seconds, strict=True):
         runs = _checked_scan([_in_order(run, order, subject) for run in _as_list(scan)], len(names), subject)
         sessions[subject] = [ArraySession(f"sub-{subject}", runs, tr, names)]
     if short := [own.name for (own,) in sessions.values() if sum(map(len, own.series)) < _FEW_FRAMES]:
         logger.warning("Under %d frames in %s. Are frames in rows?", _FEW_FRAMES, listing(short, 3))
-    return names, sessions
+    return ArrayScans.of(sessions, [named_region(index, name) for index, name in enumerate(names, 1)])
 
 
 def _as_list(scan: Any) -> list[Any]:

@@ -10,17 +10,19 @@ from fbnapp.analysis.options import Options
 from fbnapp.analysis.table.classes import find_class, name_classes
 from fbnapp.analysis.table.columns import Categories, Numbers
 from fbnapp.analysis.table.people import People
-from fbnapp.analysis.table.roles import Roles, find_roles
-from fbnapp.analysis.table.spelling import value_key
+from fbnapp.analysis.table.roles import LABEL_COLUMNS, Roles, find_roles
+from fbnapp.analysis.table.spelling import simplified, value_key
 from fbnapp.config import Labels
 from fbnapp.errors import InputError, UsageError, did_you_mean, listing
 from fbnapp.identifiers import label_from
+from fbnapp.options import flag
 
 NO_RESULTS = "no participant-level results"
 UNKNOWN_SITE = "unknown"
 _NO_GROUP = ("none", "-1")
 """These can be classes, but are no site and no family."""
 _FEW_CATEGORIES = 4
+_VALUES_OF_A_NUMBER = 10
 Figures = Mapping[str, Callable[[], Numbers]]
 
 
@@ -38,6 +40,8 @@ class Members:
     class_names: dict[str, str]
     """By their values in the table, for the classes that have a name."""
     criteria: Criteria
+    number: Numbers | None
+    """The label's column, if it holds a number and not classes."""
 
     @cached_property
     def tested(self) -> list[bool]:
@@ -45,8 +49,8 @@ class Members:
         return [self.criteria.is_tested(subject) for subject in self.subjects]
 
     @cached_property
-    def labels(self) -> list[str | None]:
-        """Each person's class, by its name."""
+    def labels(self) -> list[str | float | None]:
+        """Each person's class by its name, or their number."""
         return [self.listed_label(subject) for subject in self.subjects]
 
     @cached_property
@@ -64,7 +68,8 @@ class Members:
         """Each column in use, as it was read."""
         coded = (self.roles.label, self.roles.site, self.roles.family)
         names = filter(None, (*vars(self.roles).values(), *self.other_columns))
-        return {name: self.table.categories(name) if name in coded else self.table.read(name) for name in names}
+        columns = {name: self.table.categories(name) if name in coded else self.table.read(name) for name in names}
+        return columns | ({self.number.name: self.number} if self.number else {})
 
     def values(self, column: str | None) -> list[str | None]:
         """Return a column's categories, or no values if there is none."""
@@ -92,8 +97,10 @@ class Members:
         others = [(subject, reason, self.listed_label(subject)) for subject, reason in sorted(self.left_out.items())]
         return [self.roles, self.subjects, included, self.readings(), others, self.tested]
 
-    def listed_label(self, subject: str) -> str | None:
-        """Return the class of anyone in the table, whether or not they are included."""
+    def listed_label(self, subject: str) -> str | float | None:
+        """Return the label of anyone in the table, whether or not they are included."""
+        if self.number:
+            return self.number.by_person.get(subject)
         value = self.table.categories(self.roles.label).by_person.get(subject) if self.roles.label else None
         return value and self.name_of(value)
 
@@ -118,7 +125,8 @@ def choose_members(
     """
     labels = options.labels
     roles = find_roles(table, labels, need_labels)
-    table, class_names = _with_classes(table, roles.label, labels)
+    number = _as_number(table, roles.label, labels)
+    table, class_names = _with_classes(table, None if number else roles.label, labels)
     motion = table.read(roles.motion) if roles.motion else None
     table = replace(table, aliases=roles.aliases(), figures=figures_of(motion if isinstance(motion, Numbers) else None))
     everyone = {*sessions, *without_scans, *table.rows}
@@ -139,7 +147,8 @@ def choose_members(
     left_out |= criteria.leave_out(remaining())
     if roles.label:
         kept = [find_class(table, roles.label, name, "--classes") for name in labels.classes]
-        for subject, label in zip(remaining(), table.values(roles.label, remaining()), strict=True):
+        (read := number or table.categories(roles.label)).check(remaining())
+        for subject, label in zip(remaining(), read.of(remaining()), strict=True):
             if label is None and need_labels:
                 left_out[subject] = f"no value in column '{roles.label}'"
             elif kept and label not in kept:
@@ -157,7 +166,7 @@ def choose_members(
     predictors = covariate_columns + [table.column(name, "--baseline-columns") for name in labels.baseline_columns]
     correlates = [table.column(name, "--correlates") for name in labels.correlates]
     in_use = [*predictors, *correlates, *criteria.columns]
-    members = Members(remaining(), left_out, table, roles, in_use, class_names, criteria)
+    members = Members(remaining(), left_out, table, roles, in_use, class_names, criteria, number)
     if need_labels and not all(model.uses_brain for model in options.models):
         predictors += filter(None, (roles.age, roles.sex))
     for needed in filter(None, (roles.site, roles.family, *predictors, *correlates)):
@@ -167,6 +176,21 @@ def choose_members(
     _check_correlates(members, correlates)
     relatives = _relatives_of_the_tested(members)
     return replace(members, subjects=[s for s in members.subjects if s not in relatives], left_out=left_out | relatives)
+
+
+def _as_number(table: People, column: str | None, labels: Labels) -> Numbers | None:
+    """Return the label's column as numbers, if that is what it holds."""
+    of_classes = [flag(name) for name in ("classes", "positive_class", "class_names") if getattr(labels, name)]
+    if labels.outcome == "number" and of_classes:
+        raise UsageError(f"{listing(of_classes)} cannot apply, since the outcome is a number.")
+    if column is None or of_classes or labels.outcome == "classes":
+        return None
+    if labels.outcome == "number":
+        return table.as_numbers(column)
+    if simplified(column) in LABEL_COLUMNS:  # a diagnosis may have any number of codes
+        return None
+    read = table.read(column)
+    return read if isinstance(read, Numbers) and len(set(read.by_person.values())) >= _VALUES_OF_A_NUMBER else None
 
 
 def _with_classes(table: People, column: str | None, labels: Labels) -> tuple[People, dict[str, str]]:

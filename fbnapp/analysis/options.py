@@ -1,15 +1,16 @@
 """The options of one analysis, whether they were typed or given as keywords."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from fbnapp.config import Evaluation, Execution, Labels, Signals, checked, stage_from
 from fbnapp.errors import UsageError, listing
 from fbnapp.idle import Rule, remarks
-from fbnapp.learning.catalog import MODELS, PRIMARY_MODEL, Model
+from fbnapp.learning.catalog import DEFAULT_FOR_A_NUMBER, MODELS, PRIMARY_MODEL, Model
 from fbnapp.learning.design import Scheme
 from fbnapp.learning.learners import Learner
+from fbnapp.learning.targets import Target
 from fbnapp.networks.settings import Networks
 
 OF_LOADING = ("session_label", "task_id", "space", "bids_filter_file", "atlases", "participants_file", "id_column")
@@ -53,6 +54,23 @@ class Options:
         return cls(
             stage_from(Labels, values), stage_from(Evaluation, values), stage_from(Execution, values), models, given
         )
+
+    def for_target(self, target: Target) -> Self:
+        """Give a number its own default models, and refuse what cannot learn the target."""
+        if self.evaluation.ablations and not target.has_classes:
+            raise UsageError("--ablations repeats the fusion paper's analyses of classes, but the outcome is a number.")
+        for model in self.models:
+            if refusal := model.learner.refusal(target):
+                raise UsageError(f"The model {model.name} cannot learn this outcome: {refusal}.")
+        if target.has_classes or "models" in self.given:
+            return self
+        models = tuple(MODELS[name] for name in DEFAULT_FOR_A_NUMBER)
+        return replace(self, models=models, evaluation=replace(self.evaluation, models=DEFAULT_FOR_A_NUMBER))
+
+    @property
+    def combines_atlases(self) -> bool:
+        """Whether the primary model is the one that takes several."""
+        return self.primary is MODELS[PRIMARY_MODEL]
 
     @property
     def primary(self) -> Model:

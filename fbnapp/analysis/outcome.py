@@ -10,7 +10,7 @@ from fbnapp.analysis.frames import as_frame
 from fbnapp.analysis.provenance import Provenance
 from fbnapp.arrays import Array
 from fbnapp.config import Evaluation, stage_from
-from fbnapp.learning.targets import Classes
+from fbnapp.learning.targets import Classes, Number, Target
 from fbnapp.regions import Region
 
 
@@ -23,7 +23,7 @@ class Facts:
     """A digest of the scans and table values that went in."""
     provenance: Provenance
     classes: list[str]
-    """Of two, the positive one is last."""
+    """Of two, the positive one is last. A number has none."""
     primary: str
     dataset: str | None
     """The input's own name."""
@@ -31,6 +31,10 @@ class Facts:
     columns: dict[str, str | None]
     """The participants table's column for the label, site, family, age, sex and motion."""
     versions: dict[str, str]
+    number: str | None = None
+    """The name of the number that was predicted."""
+    unit: str | None = None
+    """That which it was read in, if it has one."""
     readings: dict[str, str] = field(default_factory=dict)
     """How each column in use was read."""
     further_columns: dict[str, str] = field(default_factory=dict)
@@ -69,6 +73,16 @@ class Facts:
     unadjusted: dict[str, float] | None = None
     """The primary model's AUC with only sites regressed out, where that shows an effect and its own does not."""
 
+    @property
+    def target(self) -> Target:
+        """What was predicted."""
+        return Number(self.number) if self.number else Classes(tuple(self.classes))
+
+    def holds(self, table: str) -> dict[str, str]:
+        """Return the types of a table's columns that depend on the analysis."""
+        in_units = dict.fromkeys(("label", "predicted"), "numbers") if self.number else {}
+        return in_units | (self.further_columns if table == "participants" else {})
+
 
 @dataclass(repr=False, eq=False)
 class Analysis:
@@ -80,7 +94,7 @@ class Analysis:
     regions: list[Region]
     """In the order of the networks."""
     networks: dict[str, Array]
-    """Each class's mean Pearson network, and each edge's correlation with head motion."""
+    """Each group's mean Pearson network, and each edge's correlation with head motion."""
     models: dict[str, FittedModel]
     """Those that can score other people. ``facts.models`` names all that ran."""
 
@@ -100,9 +114,15 @@ class Analysis:
         return self.included[self.included["split"] != "training"]
 
     @property
-    def target(self) -> Classes:
+    def target(self) -> Target:
         """What was predicted."""
-        return Classes(tuple(self.facts.classes))
+        return self.facts.target
+
+    @property
+    def groups(self) -> dict[str, pd.DataFrame]:
+        """The included people by class or, for a number, in two halves. Anyone without a label is in neither."""
+        names, of_each = self.target.shown_in_groups(list(self.included["label"]))
+        return {name: self.included[[own == name for own in of_each]] for name in names}
 
     @property
     def evaluation(self) -> Evaluation:

@@ -6,15 +6,15 @@ from fbnapp.analysis.cohort import Cohort
 from fbnapp.analysis.frames import Rows
 from fbnapp.arrays import Array, Mask
 from fbnapp.learning.adjustment import column_means
+from fbnapp.learning.targets import Target
 
 _FAR_OUT = 3  # interquartile ranges beyond a quartile: Tukey's outer fence
 
 
-def overview(
-    cohort: Cohort, pearson: Array, classes: list[str], copies: list[list[int]]
-) -> tuple[Rows, dict[str, Array]]:
+def overview(cohort: Cohort, pearson: Array, target: Target, copies: list[list[int]]) -> tuple[Rows, dict[str, Array]]:
     """Return everyone's row, and what the report shows of the Pearson networks (people, edges)."""
-    labels, motion = np.array(cohort.labels, object), np.array(cohort.quality["mean_fd"], float)
+    classes, of_each = target.shown_in_groups(cohort.labels)
+    labels, motion = np.array(of_each, object), np.array(cohort.quality["mean_fd"], float)
     means = [column_means(pearson[labels == name]) for name in classes if name in labels]
     centre = column_means(pearson).astype(np.float32)
     filled = np.where(np.isnan(pearson), centre, pearson)

@@ -3,11 +3,13 @@
 import hashlib
 import logging
 from collections import defaultdict
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from fbnapp.analysis import transfer
+from fbnapp.analysis.atlases import Wanted
 from fbnapp.analysis.cohort import Cohort, assemble_cohort
 from fbnapp.analysis.confounds import correlate_name
 from fbnapp.analysis.copies import copies_text, joined
@@ -19,13 +21,15 @@ from fbnapp.analysis.outcome import Analysis, Facts
 from fbnapp.analysis.overview import overview
 from fbnapp.analysis.provenance import METHOD_VERSION, software_versions
 from fbnapp.analysis.study import Study
+from fbnapp.analysis.table.people import People
+from fbnapp.analysis.table.roles import same_measure
 from fbnapp.analysis.validation import Validation
 from fbnapp.analysis.validity import checked_design, completed_design
 from fbnapp.config import Selection
 from fbnapp.errors import listing
 from fbnapp.learning.design import Design
 from fbnapp.learning.given import GivenFeatures
-from fbnapp.learning.targets import Classes
+from fbnapp.learning.targets import Number, Target
 from fbnapp.networks.features import FEATURES
 from fbnapp.networks.recipes import Recipe
 from fbnapp.resources import granted_memory_mb
@@ -41,7 +45,7 @@ class Plan:
     """
 
     cohort: Cohort
-    target: Classes
+    target: Target
     design: Design
     """Only where models are trained."""
     facts: Facts
@@ -52,14 +56,19 @@ class Plan:
         for remark in options.idle():
             logger.warning(remark)
         if trained:
-            cohort = assemble_cohort(study, options, trained.covariates, need_labels=False)
+            wanted = Wanted.for_model(
+                study, [trained.training.provenance.atlas, *trained.other_atlases], self._model_source
+            )
+            reading = _reading_labels_for(trained.target, study.table, options)
+            cohort = assemble_cohort(study, reading, trained.covariates, need_labels=False, wanted=wanted)
             self.cohort = transfer.matched_cohort(cohort, trained, self._model_source)
-            self.target = transfer.matched_classes(self.cohort, trained, options.labels.positive_class)
+            self.target = transfer.matched_target(self.cohort, trained, options.labels.positive_class)
         else:
             self.cohort = assemble_cohort(study, options, options.covariates, need_labels=True)
             for given in self._given_features:
                 given.check(study.subjects, self.cohort.subjects)
-            self.design, self.target = checked_design(self.cohort, options)
+            self.design = checked_design(self.cohort, options)
+            self.target, self.options = self.design.target, options.for_target(self.design.target)
         self.facts = self._first_facts()
 
     def run(self) -> Analysis:
@@ -68,7 +77,10 @@ class Plan:
         roles = ", ".join(f"{role} '{column}'" for role, column in facts.columns.items() if column)
         positive = f"; the positive one is {facts.classes[1]}" if len(facts.classes) == 2 else ""
         logger.info("Columns: %s", roles or "none")
-        logger.info("Classes: %s%s", listing(facts.classes), positive)
+        if facts.number:
+            logger.info("The outcome %s is taken as a number; --outcome classes would take it as classes", facts.number)
+        else:
+            logger.info("Classes: %s%s", listing(facts.classes), positive)
 
         tables: dict[str, Rows] = defaultdict(list)
         models: dict[str, FittedModel] = {}
@@ -86,15 +98,18 @@ class Plan:
                 if straddling := _copies_of_the_tested(cohort, copies):
                     signatures = signatures.among(np.flatnonzero([s not in straddling for s in cohort.subjects]))
                     cohort, copies = cohort.without(straddling), signatures.copies()
-                    store, (design, _) = store.among(cohort.sessions), checked_design(cohort, self.options)
-                design = completed_design(design, cohort, self.target, copies)
+                    store, design = (
+                        store.of(cohort.sessions, store.regions, keep_mb),
+                        checked_design(cohort, self.options),
+                    )
+                design = completed_design(design, cohort, copies)
                 validation = Validation(cohort, design, store, self.options, facts, signatures)
                 tables, models = validation.run()
             (pearson,) = store.get([Recipe((FEATURES["pearson"],), cohort.provenance.networks, len(cohort.regions))])
-            tables["participants"], networks = overview(cohort, pearson, facts.classes, copies)
+            tables["participants"], networks = overview(cohort, pearson, self.target, copies)
         with_data = self.study.atlas.sessions
         facts.steps = {why: cohort.criteria.whom(why) for s, why in cohort.left_out.items() if s in with_data}
-        frames = {name: as_frame(name, rows, facts.further_columns) for name, rows in tables.items()}
+        frames = {name: as_frame(name, rows, facts.holds(name)) for name, rows in tables.items()}
         return Analysis(facts, frames, cohort.regions, networks, models)
 
     @property
@@ -110,7 +125,7 @@ class Plan:
         settings = (
             vars(Selection()) | vars(options.labels) | vars(options.evaluation) | dict(self.study.source.settings)
         )
-        settings |= {"random_seed": options.execution.random_seed, "atlases": [cohort.provenance.atlas]}
+        settings |= {"random_seed": options.execution.random_seed, "atlases": cohort.atlas_names}
         settings["participant_label"] = options.participant_label or settings["participant_label"]
         del settings["skip_bids_validation"]
 
@@ -134,6 +149,8 @@ class Plan:
             task=self.study.atlas.task,
             columns=vars(cohort.roles),
             versions=software_versions(),
+            number=self.target.name if isinstance(self.target, Number) else None,
+            unit=cohort.number.unit if cohort.number else None,
             readings=cohort.readings(),
             further_columns={name: type(column).__name__.lower() for name, column in cohort.further_columns.items()},
             correlates=list(dict.fromkeys(correlate_name(cohort, name) for name in options.labels.correlates)),
@@ -145,13 +162,22 @@ class Plan:
 
     def _digest(self) -> str:
         cohort = self.cohort
-        scans = [(session.fingerprint(), session.runs) for own in cohort.sessions for session in own]
+        sessions = [own for in_atlas in (cohort, *cohort.other_atlases.values()) for own in in_atlas.sessions]
+        scans = [(session.fingerprint(), session.runs) for own in sessions for session in own]
         models = [self.trained.sentence, self.trained.target] if self.trained else self.options.models
         digest = hashlib.sha256(repr((scans, cohort.regions, cohort.values_in_use(), self.target, models)).encode())
         given = [features.of(cohort.subjects, cohort.rows) for features in self._given_features]
         for values in self.trained.arrays().values() if self.trained else given:
             digest.update(values.tobytes())
         return digest.hexdigest()
+
+
+def _reading_labels_for(target: Target, table: People, options: Options) -> Options:
+    """A saved model says what the labels are. A number is looked for under its own name, and not as a diagnosis."""
+    labels = replace(options.labels, outcome="classes" if target.has_classes else "number")
+    if isinstance(target, Number) and not labels.label_column:
+        labels = replace(labels, label_column=same_measure(table, target.name) or "none")
+    return replace(options, labels=labels)
 
 
 def _copies_of_the_tested(cohort: Cohort, copies: list[list[int]]) -> dict[str, str]:

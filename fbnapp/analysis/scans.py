@@ -52,6 +52,11 @@ class AtlasScans(ABC):
     provenance: Provenance
     task: str | None
 
+    @property
+    @abstractmethod
+    def size(self) -> int:
+        """The number of regions of its first scan."""
+
     @abstractmethod
     def regions_of(self, subjects: Sequence[str]) -> AtlasRegions:
         """Return these people's regions, or refuse if their scans cannot be analysed together."""
@@ -100,6 +105,10 @@ class ArrayScans(AtlasScans):
         """Give them the provenance of tables."""
         untouched = Signals(denoise_strategy="none", fd_thresh=0.0, disable_bandpass_filter=True)
         return cls(sessions, Provenance(ARRAYS, None, False, untouched, Networks()), None, regions)
+
+    @property
+    def size(self) -> int:
+        return len(self.regions)
 
     def regions_of(self, subjects: Sequence[str]) -> AtlasRegions:
         return AtlasRegions(self.regions, {})

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -30,6 +31,16 @@ _LARGEST_GRID = 11
 """Tuning holds the features of every value of one setting at once."""
 
 
+class OtherKernels(NamedTuple):
+    """What the other atlases bring to a model that combines them."""
+
+    total: Array
+    """(people, people): the sum of their kernels."""
+    atlases: int
+    gaps: Array
+    """(people, covariates) of their missing regions."""
+
+
 @dataclass(frozen=True)
 class Setup:
     """One model on one cohort."""
@@ -42,6 +53,7 @@ class Setup:
     """Whether the AUC will set the scores of one fold against those of another."""
     only_strata: bool = False
     """Whether to regress out nothing but sites and ways of denoising."""
+    others: OtherKernels | None = None
 
     @cached_property
     def learner(self) -> Learner:
@@ -107,7 +119,10 @@ class Setup:
     def sentence(self, target: Target) -> str:
         """Say what the model does, for the methods text."""
         tuned = self.is_tuned and not self.options.evaluation.p_threshold
-        return self.learner.sentence(describe_features(self.model, terms.titles(self.baseline)), target, tuned)
+        features = describe_features(self.model, terms.titles(self.baseline))
+        if self.others:
+            features += f" in each of {listing(self.cohort.atlas_names, 30)}, through the mean of their linear kernels"
+        return self.learner.sentence(features, target, tuned)
 
     def features(self, choices: Choices) -> Array:
         """Return (people, features) under the settings that tuning chose."""
@@ -121,7 +136,11 @@ class Setup:
         if self.model.kinds:
             recipe = recipe or self.recipe
             context = replace(context, pooled=recipe.pooled, gaps_count_as_zero=recipe.gaps_count_as_zero)
-        return self.learner.bind(Data(features, self._nuisance_values, codes(self.cohort.sites)), context)
+        nuisance = self._nuisance_values
+        if self.others:
+            context = replace(context, atlases=1 + self.others.atlases, other_kernels=self.others.total)
+            nuisance = nuisance if self.only_strata else np.hstack([nuisance, self.others.gaps])
+        return self.learner.bind(Data(features, nuisance, codes(self.cohort.sites)), context)
 
     def tuned(self) -> TunedFitter:
         """Choose the settings of the leading kind of feature, and then the learner's, one after the other."""

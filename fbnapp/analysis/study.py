@@ -10,12 +10,11 @@ import pandas as pd
 
 from fbnapp.analysis import given_study
 from fbnapp.analysis.features import open_store
-from fbnapp.analysis.scans import ArrayScans, AtlasScans
+from fbnapp.analysis.scans import AtlasScans
 from fbnapp.analysis.table.people import People
 from fbnapp.arrays import Array, Scan
 from fbnapp.config import Execution
-from fbnapp.errors import listing
-from fbnapp.regions import named_region
+from fbnapp.errors import InputError, listing
 
 
 @dataclass(frozen=True)
@@ -55,18 +54,37 @@ class Study:
         regions: Sequence[str] | None = None,
     ) -> None:
         self.table, self.source = given_study.table_for(scans, participants), Source()
-        names, sessions = given_study.sessions_of(
-            list(scans), self.table, given_study.trs(tr, participants, self.table), regions
-        )
-        described = [named_region(index, name) for index, name in enumerate(names, 1)]
-        self.atlas: AtlasScans = ArrayScans.of(sessions, described)
+        seconds = given_study.trs(tr, participants, self.table)
+        self.atlas: AtlasScans = given_study.atlas_of(scans, list(self.table.rows), seconds, regions)
+        self.other_atlases: dict[str, AtlasScans] = {}
 
     @classmethod
-    def from_parts(cls, table: People, atlas: AtlasScans, source: Source) -> Self:
+    def from_parts(
+        cls, table: People, atlas: AtlasScans, source: Source, others: Mapping[str, AtlasScans] | None = None
+    ) -> Self:
         """Make a study of scans that are kept elsewhere."""
         study = cls.__new__(cls)
         study.table, study.atlas, study.source = table, atlas, source
+        study.other_atlases = dict(others or {})
         return study
+
+    def with_atlas(self, name: str, scans: Sequence[Scan], regions: Sequence[str] | None = None) -> Self:
+        """Return the study with its people's scans in one more atlas, which the primary model combines with the rest.
+
+        ``scans`` and ``regions`` are as for a new study, with a scan for each row of ``participants``.
+        """
+        if not isinstance(name, str) or not name.isalnum() or name in self.atlases:
+            raise InputError(f"{name!r} cannot name another atlas. Choose a new name of letters and digits.")
+        if len(scans) != len(self):
+            raise InputError(f"Atlas {name} has {len(scans)} scans for {len(self)} people. Give one for each.")
+        seconds = [own[0].runs[0].tr for own in self.atlas.sessions.values()]
+        added = {name: given_study.atlas_of(scans, self.subjects, seconds, regions)}
+        return self.from_parts(self.table, self.atlas, self.source, self.other_atlases | added)
+
+    @property
+    def atlases(self) -> dict[str, AtlasScans]:
+        """Its scans in each atlas, by name. The first is the lead atlas, which ``regions`` and ``scans`` are of."""
+        return {self.atlas.provenance.atlas: self.atlas} | self.other_atlases
 
     @property
     def subjects(self) -> list[str]:
@@ -103,7 +121,7 @@ class Study:
 
     def __repr__(self) -> str:
         columns = listing(self.table.columns) or "none"
-        return f"<Study of {len(self)} people in {self.atlas.provenance.atlas}; columns: {columns}>"
+        return f"<Study of {len(self)} people in {listing(self.atlases)}; columns: {columns}>"
 
 
 class _LazyScans(Sequence[Scan]):

@@ -18,7 +18,7 @@ from fbnapp.learning.engine import OutOfFold
 from fbnapp.learning.evaluation import Validated
 from fbnapp.learning.metrics import Estimate
 from fbnapp.learning.permutation import p_values
-from fbnapp.learning.targets import Classes, Target
+from fbnapp.learning.targets import Target
 from fbnapp.learning.uncertainty import CROSS_VALIDATION_INFLATION, difference, interval
 
 
@@ -76,22 +76,20 @@ class Scoring:
     def _metrics(self, scored: OutOfFold, rows: Indices, pooled: bool = False) -> tuple[dict[str, Estimate], Design]:
         design, own = self.design.subset(rows), scored.among(rows)
         metrics = design.target.metrics(own.scores, design, self.folds[:, rows], pooled or self.pooled)
-        return metrics | (own.calibrated.metrics(own.scores, design.labels) if own.calibrated else {}), design
+        if own.calibrated:
+            metrics |= design.target.calibrated_metrics(own.calibrated, own.scores, design.labels)
+        return metrics, design
 
     def _rows(self, keys: dict[str, Any], metrics: dict[str, Estimate], design: Design) -> Rows:
         return [keys | {"metric": name} | self.estimate(estimate, design) for name, estimate in metrics.items()]
 
 
 def prediction_rows(
-    model: str, cohort: Cohort, people: Indices, target: Classes, scored: OutOfFold, folds: Indices | None
+    model: str, cohort: Cohort, people: Indices, target: Target, scored: OutOfFold, folds: Indices | None
 ) -> Rows:
     """Return a row for each of these people and each repeat. Those who were scored once have no fold."""
-    columns = {"predicted": target.predicted(scored.scores)}
+    columns = target.prediction_columns(scored.scores, scored.calibrated)
     columns |= {} if folds is None else {"repeat": np.indices(folds.shape)[0] + 1, "fold": folds + 1}
-    columns |= zip(target.score_names, np.moveaxis(scored.scores, -1, 0), strict=True)
-    if scored.calibrated:
-        columns |= zip(target.probability_names, np.moveaxis(scored.calibrated.probabilities, -1, 0), strict=True)
-        columns |= {"threshold": scored.calibrated.thresholds} if len(target.names) == 2 else {}
     keys = [{"participant_id": f"sub-{cohort.subjects[p]}", "model": model, "label": cohort.labels[p]} for p in people]
     cells = zip(*(column.ravel().tolist() for column in columns.values()), strict=True)
     return [key | dict(zip(columns, own, strict=True)) for key, own in zip(cycle(keys), cells)]

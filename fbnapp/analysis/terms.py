@@ -8,6 +8,7 @@ import numpy as np
 
 from fbnapp.analysis.cohort import Cohort
 from fbnapp.analysis.table.columns import Numbers
+from fbnapp.analysis.table.spelling import MOTION_COLUMNS, simplified
 from fbnapp.arrays import Array, Indices
 from fbnapp.cells import as_number
 from fbnapp.errors import InputError, listing
@@ -70,7 +71,8 @@ def baseline_terms(cohort: Cohort, extra: Iterable[str]) -> list[Term]:
     """Return the covariates model's features: all that is known, and differs between people."""
     terms = stratum_terms(cohort, "site") + stratum_terms(cohort, "denoising")
     terms += role_terms(cohort, "age") + role_terms(cohort, "sex")
-    terms += [Term("quality", name) for name in QUALITY_TITLES]
+    predicts_motion = simplified(cohort.roles.label or "") in MOTION_COLUMNS
+    terms += [Term("quality", name) for name in QUALITY_TITLES if not (name == "mean_fd" and predicts_motion)]
     for name in extra:
         if cohort.table.column(name, "--baseline-columns") not in (cohort.roles.age, cohort.roles.sex):
             terms += column_terms(cohort, name, "--baseline-columns")
@@ -96,6 +98,11 @@ def term_values(cohort: Cohort, terms: Sequence[Term], kept: Indices | None = No
     for own in by_variable.values():
         columns |= zip(own, _variable_values(cohort, own, kept, as_written).T, strict=True)
     return np.column_stack([np.empty((len(cohort.subjects), 0)), *(columns[term] for term in terms)])
+
+
+def gap_values(cohort: Cohort, terms: Sequence[Term], kept: Indices) -> Array:
+    """Return the values of those of the terms that stand for missing regions."""
+    return term_values(cohort, [term for term in terms if term.source == "gaps"], kept)
 
 
 def check_coding(cohort: Cohort, terms: Sequence[Term], values: Array) -> None:

@@ -25,8 +25,8 @@ from fbnapp.learning.design import Design
 from fbnapp.learning.engine import Data, OutOfFold
 from fbnapp.learning.evaluation import Validated
 from fbnapp.learning.permutation import null_of_fixed_scores
-from fbnapp.learning.targets import Classes
-from fbnapp.regions import without_outdated_parts
+from fbnapp.learning.targets import Classes, Number, Target
+from fbnapp.regions import NUMBER_PREFIX, without_outdated_parts
 
 
 def matched_cohort(cohort: Cohort, model: FittedModel, source: str) -> Cohort:
@@ -41,7 +41,10 @@ def matched_cohort(cohort: Cohort, model: FittedModel, source: str) -> Cohort:
             "Rerun the participant level with the model's atlas and settings."
         )
     regions = {region.name: region for region in cohort.regions}
-    return replace(cohort, regions=[regions[name] for name in names])
+    others = {
+        name: matched_cohort(cohort.other_atlases[name], own, source) for name, own in model.other_atlases.items()
+    }
+    return replace(cohort, regions=[regions[name] for name in names], other_atlases=others)
 
 
 def _settings_that_differ(cohort: Cohort, model: FittedModel) -> list[str]:
@@ -70,8 +73,8 @@ def _names_here(training: Training, cohort: Cohort) -> list[str]:
 
 
 def _renamed_since_version_1(trained: list[str], present: list[str]) -> list[str]:
-    """Version 1 of the methods kept counts from 0, AFNI's prefix, XCP-D's hashes and Schaefer's outdated names."""
-    numbers = [re.fullmatch(r"(?:[A-Za-z]*Mean_)?(\d+)", name) for name in trained]
+    """Version 1 of the methods kept counts from 0, numbers' prefixes, XCP-D's hashes and Schaefer's outdated names."""
+    numbers = [re.fullmatch(rf"(?:[A-Za-z]*Mean_|{NUMBER_PREFIX})?(\d+)", name) for name in trained]
     codes = [int(number[1]) for number in numbers if number]
     if len(codes) == len(trained) == len(present):
         by_number = sorted(present, key=int) if all(name.isdecimal() for name in present) else present
@@ -79,8 +82,10 @@ def _renamed_since_version_1(trained: list[str], present: list[str]) -> list[str
     return without_outdated_parts([re.sub(r"_hash-\S+$", "", name) for name in trained])
 
 
-def matched_classes(cohort: Cohort, model: FittedModel, positive: str | None) -> Classes:
-    """Return the model's classes under the new dataset's names."""
+def matched_target(cohort: Cohort, model: FittedModel, positive: str | None) -> Target:
+    """Return the model's number or classes under the new dataset's names."""
+    if isinstance(model.target, Number):
+        return Number(cohort.roles.label or model.target.name)
     column, trained = str(cohort.roles.label), model.target.names
     present, key = sorted(set(filter(None, cohort.values(cohort.roles.label)))), cohort.table.categories(column).key
     for spelling in (cohort.name_of, str):  # a model may know the classes by their names or by their codes
@@ -131,28 +136,33 @@ def apply_model(
     model: FittedModel, cohort: Cohort, store: FeatureStore, options: Options, facts: Facts, copies: list[list[int]]
 ) -> dict[str, Rows]:
     """Return the predictions and, as far as there are labels, the metrics. Add to the facts."""
-    data, target = _data(model, cohort, store), Classes(tuple(facts.classes))
+    data, target = _data(model, cohort, store), facts.target
     scores, distances = model.predictor.decide(data), model.spread.distances(data.features)
+    gaps = [terms.gap_values(cohort, model.nuisance, model.recipe.kept)]
+    for atlas, part in model.other_atlases.items():
+        there = cohort.other_atlases[atlas]
+        scores += part.predictor.decide(_data(part, there, store.of(there.sessions, there.region_names, keep_mb=0)))
+        gaps.append(terms.gap_values(there, part.nuisance, part.recipe.kept))
     scored = OutOfFold(scores[None], [], [], model.calibration.apply(scores) if model.calibration else None)
     overlap = "none" if model.training.signatures is not None else _overlap_in_format_1(model, data)
     rows = tabulation.prediction_rows(model.name, cohort, np.arange(len(scores)), target, scored, None)
     tables = {"predictions": [row | {"distance": far} for row, far in zip(rows, distances, strict=True)]}
 
     if (labelled := np.flatnonzero([label is not None for label in cohort.labels])).size:
-        labels = target.coded([label or target.names[0] for label in cohort.labels])
+        labels = target.coded([cohort.labels[labelled[0]] if label is None else label for label in cohort.labels])
         design = Design.of(labels, cohort.sites, joined(cohort.families, copies), cohort.strata, target)
         scoring, scored = tabulation.Scoring.held_out(design, cohort, labelled), scored.among(labelled)
         tables |= scoring.tables(model.name, scored)
         columns = [*model.covariates, *options.labels.baseline_columns]
-        confounds = [own.among(labelled) for own in confounds_of(cohort, columns, model.nuisance, model.recipe.kept)]
+        confounds = [own.among(labelled) for own in confounds_of(cohort, columns, np.hstack(gaps))]
         if len(np.unique(scoring.design.labels)) > 1 and overlap != "all":
             check = ConfoundCheck(confounds, scoring, options.execution.random_seed)
             tables |= _tested(model, scored, check, options.evaluation.n_permutations, tables["metrics"])
             check.conclude(scored.scores, tables["metrics"], facts)
         asked_for = [own.among(labelled) for own in correlates_of(cohort, options.labels.correlates)]
-        tables["correlates"] = correlate_rows(confounds, asked_for, scoring.design, scored.scores, target.names)
+        tables["correlates"] = correlate_rows(confounds, asked_for, scoring.design, scored.scores)
     elif options.labels.correlates:
-        facts.notes.append("--correlates has no effect: it works inside each class, and nobody here has a label.")
+        facts.notes.append("--correlates has no effect: it allows for the label, and nobody here has one.")
 
     facts.models, facts.features = {model.name: model.sentence}, model.recipe.sentences()
     facts.adjusted_for = terms.titles(model.nuisance)
@@ -160,6 +170,7 @@ def apply_model(
     facts.transfer = {
         "participants": model.training.participants,
         "classes": list(model.target.names),
+        "number": model.target.name if isinstance(model.target, Number) else None,
         "distance": float(np.median(distances)),
         "shift": model.spread.shift(data.features),
         "overlap": overlap,

@@ -12,11 +12,11 @@ from fbnapp.analysis.subgroups import subgroups_of
 from fbnapp.analysis.tabulation import Scoring
 from fbnapp.arrays import Array, Indices
 from fbnapp.learning import curve
-from fbnapp.learning.calibration import Calibration
 from fbnapp.learning.design import REPEATS, Design
 from fbnapp.learning.engine import ALWAYS_TRAINS, Fit, Fitter, calibration_of, cross_validate, splits_of
 from fbnapp.learning.evaluation import Validated, draw_folds
 from fbnapp.learning.permutation import null_of_fixed_scores, null_statistics
+from fbnapp.learning.targets import Calibrator
 
 
 class Trial(ABC):
@@ -60,7 +60,7 @@ class Trial(ABC):
     def steps(self, permutations: int) -> int:
         """Return how often :meth:`evaluate` will tick."""
 
-    def calibration(self, fitter: Fitter, fit: Fit, validated: Validated) -> Calibration:
+    def calibration(self, fitter: Fitter, fit: Fit, validated: Validated) -> Calibrator:
         """Calibrate the fit that is saved."""
         return calibration_of(fitter, fit, self.design, self.trained)
 
@@ -92,11 +92,11 @@ class CrossValidation(Trial):
     def steps(self, permutations: int) -> int:
         return int((self.folds.max(axis=1) + 1).sum()) + permutations
 
-    def calibration(self, fitter: Fitter, fit: Fit, validated: Validated) -> Calibration:
+    def calibration(self, fitter: Fitter, fit: Fit, validated: Validated) -> Calibrator:
         """Everyone's out-of-fold scores are at hand. They serve, unless the fitter has a better way."""
         if fit.inner_scores:
             return super().calibration(fitter, fit, validated)
-        return Calibration.fit(validated.out_of_fold.scores[0], self.design.labels)
+        return self.design.target.calibration(validated.out_of_fold.scores[0], self.design.labels)
 
 
 class HeldOut(Trial):

@@ -8,6 +8,7 @@ import numpy as np
 from fbnapp.analysis import tabulation, terms
 from fbnapp.analysis.ablations import ablation_rows
 from fbnapp.analysis.cohort import Cohort
+from fbnapp.analysis.combination import Combination
 from fbnapp.analysis.confounds import confounds_of, correlate_rows, correlates_of
 from fbnapp.analysis.copies import Signatures
 from fbnapp.analysis.edges import edge_rows
@@ -21,13 +22,12 @@ from fbnapp.analysis.trials import CrossValidation, HeldOut
 from fbnapp.analysis.verdict import SIGNIFICANCE, ConfoundCheck
 from fbnapp.arrays import Array, Indices
 from fbnapp.errors import InputError
-from fbnapp.learning.calibration import Calibration
 from fbnapp.learning.catalog import MODELS, Model
 from fbnapp.learning.design import Design
 from fbnapp.learning.engine import Fit, Fitter
 from fbnapp.learning.evaluation import Validated
 from fbnapp.learning.shift import Spread
-from fbnapp.learning.targets import Classes
+from fbnapp.learning.targets import Calibrator
 from fbnapp.progress import progress
 
 
@@ -44,13 +44,14 @@ class Validation:
         signatures: Signatures,
     ) -> None:
         self.cohort, self.design, self.store, self.options, self.facts = cohort, design, store, options, facts
-        self.target = Classes(tuple(facts.classes))
+        self.target = design.target
         self.trial = trial = (HeldOut if options.evaluation.test_on else CrossValidation)(cohort, design, options)
         self.scoring = trial.scoring
         self.training = _training(cohort, trial.trained, signatures)
         self.primary = self._setup(options.primary)
+        self.combination = Combination(self.primary)
         columns = [*options.covariates, *options.labels.baseline_columns]
-        confounds = confounds_of(cohort, columns, self.primary.nuisance, self.primary.recipe.kept)
+        confounds = confounds_of(cohort, columns, np.hstack(self.combination.gaps()))
         self.check = ConfoundCheck([own.among(trial.tested) for own in confounds], self.scoring, trial.seed)
         self.tables: dict[str, Rows] = defaultdict(list)
         self.validated: dict[str, Validated] = {}
@@ -60,6 +61,8 @@ class Validation:
         """Return the tables that have rows, and the models that can score other people."""
         setups = [self._setup(model) for model in self.options.models]
         workers = [setup.workers() for setup in setups]  # all must fit in memory before any starts
+        for other in self.combination.others.values():
+            other.workers()
         for setup, count in zip(setups, workers, strict=True):
             self._validate(setup, count)
         p_values = tabulation.corrected_p_values(self.validated, self.design.target)
@@ -69,8 +72,7 @@ class Validation:
         self.check.conclude(scores, self.tables["metrics"], self.facts)
         asked_for = [own.among(self.trial.tested) for own in correlates_of(self.cohort, self.options.labels.correlates)]
         tested = self.scoring.design
-        self.tables["correlates"] = correlate_rows(self.check.confounds, asked_for, tested, scores, self.target.names)
-        self._look_behind_the_adjustment()
+        self.tables["correlates"] = correlate_rows(self.check.confounds, asked_for, tested, scores)
         self.tables["comparisons"] = tabulation.comparison_rows(self.validated, self.scoring)
         if self.options.evaluation.ablations:
             fusion = self._setup(MODELS["fusion"])
@@ -84,12 +86,16 @@ class Validation:
 
     def _validate(self, setup: Setup, workers: int) -> None:
         chosen, design, name = self.options.evaluation, self.design, setup.model.name
+        is_primary, trial = name == self.facts.primary, self.trial
+        if is_primary and self.combination.others:
+            setup = self.combination.setup(with_each=self._try_alone)
         features = setup.features({})
+        if setup.others:
+            self._try_alone(self.cohort.provenance.atlas, self.primary, features)
         fitter = setup.tuned() if setup.is_tuned else setup.bound(features)
         if fitter is None:
             self._note_not_run(setup)
             return
-        is_primary, trial = name == self.facts.primary, self.trial
         is_tested = (chosen.permute_all or is_primary) and self.scoring.design.can_be_shuffled()
         permutations = chosen.n_permutations if is_tested else 0
         with progress(f"Model {name}", trial.steps(permutations)) as tick:
@@ -100,31 +106,40 @@ class Validation:
                 self.tables["learning_curve"] = trial.learning_curve(name, fitter, self.validated[name], workers)
         self._tabulate(setup, self.validated[name], fit)
         if setup.model.uses_brain:
-            self._adjust(name, fitter)
+            self.tables["metrics"].append(self._adjusted_row(name, self.validated[name], fitter, chosen.n_permutations))
         self._describe(setup, features)
+        if is_primary:
+            self._look_behind_the_adjustment(setup, features)
         if setup.model.given is None:  # nothing says how to make such features for other people
             features = setup.features(fit.choices) if fit.choices else features
             self._keep(setup, fit, trial.calibration(fitter, fit, self.validated[name]), features)
 
-    def _adjust(self, name: str, fitter: Fitter) -> None:
-        """Add the adjusted AUC, and test it for the primary model. A test set is never trained on, even for that."""
-        scores, chosen = self.validated[name].out_of_fold.scores, self.options.evaluation
-        if name == self.facts.primary:
-            refitted = None if chosen.test_on else fitter
-            row = self.check.metric_row(name, scores, chosen.n_permutations, refitted, chosen.cv == "leave-site-out")
-        else:
-            row = self.check.metric_row(name, scores)
-        self.tables["metrics"].append(row)
+    def _try_alone(self, atlas: str, setup: Setup, features: Array) -> None:
+        """Add what the primary model gets from one of several atlases. Nothing is chosen by it."""
+        name, fitter = setup.model.name, setup.bound(features)
+        assert fitter  # every scan has the primary model's features
+        validated = self.trial.evaluate(fitter, workers=setup.workers())
+        rows: Rows = [{"metric": m, **self.scoring.estimate(validated.metrics[m])} for m in self.target.tested_metrics]
+        adjusted = self._adjusted_row(name, validated, fitter, permutations=0)
+        rows.append({column: cell for column, cell in adjusted.items() if column != "p_value"})
+        keys = {"model": name, "atlas": atlas, "regions": len(setup.cohort.regions)}
+        self.tables["atlas_metrics"] += [keys | row for row in rows]
 
-    def _look_behind_the_adjustment(self) -> None:
+    def _adjusted_row(self, name: str, validated: Validated, fitter: Fitter, permutations: int) -> dict[str, object]:
+        """Only the primary model is trained anew without the confounds, and never on a test set."""
+        scores, chosen = validated.out_of_fold.scores, self.options.evaluation
+        if name != self.facts.primary:
+            return self.check.metric_row(name, scores)
+        refitted = None if chosen.test_on else fitter
+        return self.check.metric_row(name, scores, permutations, refitted, chosen.cv == "leave-site-out")
+
+    def _look_behind_the_adjustment(self, setup: Setup, features: Array) -> None:
         """Where the classes differ much in a covariate, regressing it out can take a real effect with it."""
-        setup, target = self.primary, self.design.target
-        own = self.validated[self.facts.primary]
+        target, own = self.target, self.validated[self.facts.primary]
         found = own.p_value(target.within_metric) < SIGNIFICANCE or self._beats_chance(own)
         if found or all(term.source == "stratum" for term in setup.nuisance):
             return
-        plain = replace(setup, only_strata=True)
-        if fitter := plain.bound(plain.features({})):
+        if fitter := replace(setup, only_strata=True).bound(features):
             validated = self.trial.evaluate(fitter)
             if self._beats_chance(validated):
                 self.facts.unadjusted = self.scoring.estimate(validated.metrics[target.within_metric])
@@ -146,8 +161,8 @@ class Validation:
         for table, rows in tables.items():
             self.tables[table] += rows
 
-    def _keep(self, setup: Setup, fit: Fit, calibration: Calibration, features: Array) -> None:
-        self.fitted[setup.model.name] = FittedModel(
+    def _keep(self, setup: Setup, fit: Fit, calibration: Calibrator, features: Array) -> None:
+        model = FittedModel(
             name=setup.model.name,
             sentence=self.facts.models[setup.model.name],
             target=self.target,
@@ -160,6 +175,9 @@ class Validation:
             spread=Spread.of(features[self.trial.trained] if self.options.evaluation.test_on else features),
             calibration=calibration,
         )
+        if setup.others and fit.dual is not None:
+            model = self.combination.completed(model, fit.dual)
+        self.fitted[setup.model.name] = model
 
     def _describe(self, setup: Setup, features: Array) -> None:
         """Note what a reader must know about how the model was set up."""
@@ -170,6 +188,9 @@ class Validation:
         if name == facts.primary:
             facts.adjusted_for = terms.titles(setup.nuisance)
             facts.dropped_regions = [self.cohort.region_names[index] for index in setup.recipe.dropped]
+            for atlas, other in self.combination.others.items():
+                facts.adjusted_for = list(dict.fromkeys(facts.adjusted_for + terms.titles(other.nuisance)))
+                facts.dropped_regions += [f"{other.cohort.region_names[i]} of {atlas}" for i in other.recipe.dropped]
         if setup.harmonisation != "none":
             facts.harmonised[name] = setup.harmonisation
         if setup.harmonisation == "center" and self.options.evaluation.harmonize == "combat":

@@ -7,31 +7,36 @@ from fbnapp.analysis.copies import copies_text, joined
 from fbnapp.analysis.members import Members
 from fbnapp.analysis.options import Options
 from fbnapp.analysis.table.classes import order_classes
+from fbnapp.arrays import Mask
+from fbnapp.cells import as_number
 from fbnapp.errors import InputError, UsageError, listing
 from fbnapp.learning.design import Design
-from fbnapp.learning.targets import Classes
+from fbnapp.learning.targets import Classes, Number
 
 SMALLEST_CLASS = 4
+FEWEST_FOR_A_NUMBER = 10
 
 
-def checked_design(cohort: Members, options: Options) -> tuple[Design, Classes]:
-    """Return the cohort's design, and its classes."""
+def checked_design(cohort: Members, options: Options) -> Design:
+    """Return the cohort's design."""
     table, column, chosen = cohort.table, str(cohort.roles.label), options.evaluation
-    classes = order_classes(table, column, map(str, cohort.values(column)), options.labels.positive_class)
-    classes = [cohort.name_of(value) for value in classes]
-    if len(classes) < 2:
+    if len(set(cohort.labels)) < 2:
         raise InputError(
-            f"{table.name}: everyone with results has '{classes[0]}' in column '{column}'. Two classes are needed."
+            f"{table.name}: everyone with results has '{cohort.labels[0]}' in column '{column}'. "
+            f"Two {'values' if cohort.number else 'classes'} are needed."
         )
-    target = Classes(tuple(classes))
+    target = Number(column) if cohort.number else _classes(cohort, options.labels.positive_class)
     design = Design.of(target.coded(cohort.labels), cohort.sites, cohort.families, target=target)
 
-    counts = design.families_per_group()
-    if small := [f"'{name}' ({count})" for name, count in zip(classes, counts, strict=True) if count < SMALLEST_CLASS]:
+    units = "families" if cohort.roles.family else "people"
+    if (small := _too_small(design, np.ones(len(design), bool))) and cohort.number:
+        raise InputError(f"{table.name}: a number needs at least {FEWEST_FOR_A_NUMBER} {units}, which {small} lacks.")
+    if small:
+        is_numeric = all(as_number(str(value)) is not None for value in cohort.values(column))
         raise InputError(
-            f"{table.name}: in column '{column}', each class needs at least {SMALLEST_CLASS} "
-            f"{'families' if cohort.roles.family else 'people'} with results, which {listing(small)} lack. "
-            "Choose the others with --classes."
+            f"{table.name}: in column '{column}', each class needs at least {SMALLEST_CLASS} {units} with results, "
+            f"which {small} lack. Choose the others with --classes"
+            f"{' or, if it is a measurement, give --outcome number' * is_numeric}."
         )
     for option, names in (
         ("--covariates", options.covariates),
@@ -42,43 +47,61 @@ def checked_design(cohort: Members, options: Options) -> tuple[Design, Classes]:
     if chosen.harmonize not in (None, "none") and not design.sites.any():
         raise InputError(f"{table.name}: --harmonize needs two or more sites. Name their column with --site-column.")
     if chosen.test_on:
-        _check_split(cohort, design, classes)
+        _check_split(cohort, design)
     elif chosen.cv == "leave-site-out":
-        _check_sites(cohort, design, classes)
-    return design, target
+        _check_sites(cohort, design)
+    return design
 
 
-def completed_design(design: Design, cohort: Cohort, target: Classes, copies: list[list[int]]) -> Design:
+def completed_design(design: Design, cohort: Cohort, copies: list[list[int]]) -> Design:
     """Add what only the scans can tell: who was denoised alike, and who shares a scan and so counts as one family."""
-    design = Design.of(design.labels, design.sites, joined(design.families, copies), cohort.strata, target)
-    if small := [name for name, n in zip(target.names, design.families_per_group(), strict=True) if n < SMALLEST_CLASS]:
+    design = Design.of(design.labels, design.sites, joined(design.families, copies), cohort.strata, design.target)
+    if small := _too_small(design, np.ones(len(design), bool)):
         raise InputError(
-            f"{copies_text(cohort.subjects, copies)} That leaves {listing(small)} with under {SMALLEST_CLASS} "
+            f"{copies_text(cohort.subjects, copies)} That leaves {small} with too few "
             "independent people. Give each participant their own data."
         )
     return design
 
 
-def _check_split(cohort: Members, design: Design, classes: list[str]) -> None:
+def _classes(cohort: Members, positive: str | None) -> Classes:
+    column = str(cohort.roles.label)
+    values = order_classes(cohort.table, column, map(str, cohort.values(column)), positive)
+    return Classes(tuple(map(cohort.name_of, values)))
+
+
+def _too_small(design: Design, among: Mask) -> str:
+    """Name the classes, or the number, for which these people hold too few families to train on."""
+    if isinstance(design.target, Number):
+        count = len(set(design.families[among]))
+        return f"'{design.target.name}' ({count})" if count < FEWEST_FOR_A_NUMBER else ""
+    names = design.target.names
+    counts = [len(set(design.families[among & (design.labels == code)])) for code in range(len(names))]
+    return listing(f"'{name}' ({count})" for name, count in zip(names, counts, strict=True) if count < SMALLEST_CLASS)
+
+
+def _check_split(cohort: Members, design: Design) -> None:
     tested, where = np.array(cohort.tested), f"{cohort.table.name}: {cohort.criteria.describe_test_set()}"
     if not tested.any():
         ruled_on = dict.fromkeys(rule.column for rule in cohort.criteria.test_on if rule.column)
         there = "".join(f" '{name}' has {cohort.readings()[name]}." for name in ruled_on)
         raise InputError(f"{where} matches none of the {len(design)} people who are analysed.{there}")
-    families = [len(set(design.families[~tested & (design.labels == code)])) for code in range(len(classes))]
-    if small := [f"'{name}' ({n})" for name, n in zip(classes, families, strict=True) if n < SMALLEST_CLASS]:
-        raise InputError(f"{where} leaves under {SMALLEST_CLASS} unrelated people of {listing(small)} to train on.")
-    if len(present := np.unique(design.labels[tested])) < 2:
+    if small := _too_small(design, ~tested):
+        raise InputError(f"{where} leaves too few unrelated people of {small} to train on.")
+    if len(np.unique(design.labels[tested])) < 2:
         raise InputError(
-            f"{where} matches only people of the class '{classes[present[0]]}', so there is no AUC to test. "
+            f"{where} matches only people who have '{cohort.labels[tested.argmax()]}', so there is nothing to test. "
             "To score them, train with --exclude, and then use --apply-model with --include."
         )
 
 
-def _check_sites(cohort: Members, design: Design, classes: list[str]) -> None:
+def _check_sites(cohort: Members, design: Design) -> None:
     where = f"{cohort.table.name}: --cv leave-site-out"
     if not design.sites.any():
         raise InputError(f"{where} needs two or more sites. Name their column with --site-column.")
+    classes = design.target.names
+    if not all(design.can_train_on(np.flatnonzero(design.sites != site)) for site in set(design.sites)) and not classes:
+        raise InputError(f"{where} would leave too few people to train on. Use --cv kfold.")
     if confined := [name for code, name in enumerate(classes) if len(set(design.sites[design.labels == code])) < 2]:
         raise InputError(f"{where} cannot learn {listing(confined)}, found at one site only. Use --cv kfold.")
     first_site = design.sites[np.unique(design.families, return_index=True)[1]]

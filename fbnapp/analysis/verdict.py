@@ -1,4 +1,4 @@
-"""Is it the brain, or only a confound? The adjusted AUC of each model, and the conclusion in one word."""
+"""Is it the brain, or only a confound? The adjusted metric of each model, and the conclusion in one word."""
 
 from collections.abc import Sequence
 
@@ -14,10 +14,9 @@ from fbnapp.learning.adjusted_test import Adjusted
 from fbnapp.learning.confounds import Confound
 from fbnapp.learning.engine import Fitter
 from fbnapp.learning.metrics import Estimate
-from fbnapp.learning.overlap import FEWEST_COMPARABLE, Overlap
+from fbnapp.learning.overlap import FEWEST_COMPARABLE
 
 SIGNIFICANCE = 0.05
-ADJUSTED = "auc_adjusted"
 
 
 def verdict(comparable: float, p_value: float, adjusted_p_value: float) -> str | None:
@@ -38,33 +37,36 @@ class ConfoundCheck:
 
     def __init__(self, confounds: Sequence[Confound], scoring: Scoring, seed: int) -> None:
         self.confounds, self.scoring, self.seed = confounds, scoring, seed
-        self.overlap = Overlap(scoring.design, confounds)
+        self.comparison = adjusted_test.comparison_of(scoring.design, confounds)
 
     def metric_row(
         self, model: str, scores: Array, permutations: int = 0, fitter: Fitter | None = None, by_site: bool = False
     ) -> dict[str, object]:
-        """Return a model's adjusted AUC. Given its ``fitter``, it is trained without the confounds if that is quick.
+        """Return a model's adjusted metric. Given its ``fitter``, it is trained without the confounds if that is quick.
 
         Then each family is left out in turn or, with ``by_site``, each fold.
         """
         found: Adjusted | None = None
-        if self.overlap.comparable < FEWEST_COMPARABLE:
+        if self.comparison.comparable < FEWEST_COMPARABLE:
             found = Adjusted(Estimate(np.nan, np.zeros(scores.shape[1])), np.nan)
         elif fitter:
             together = self.scoring.folds[0] if by_site else self.scoring.design.families
-            found = adjusted_test.refitted(fitter, self.overlap, together, permutations, self.seed)
+            found = adjusted_test.refitted(fitter, self.comparison, together, permutations, self.seed)
         if found is None:
             inflation = self.scoring.inflation
-            found = adjusted_test.with_fixed_scores(scores, self.overlap, permutations, self.seed, inflation)
-        return {"model": model, "metric": ADJUSTED, **self.scoring.estimate(found.estimate), "p_value": found.p_value}
+            found = adjusted_test.with_fixed_scores(scores, self.comparison, permutations, self.seed, inflation)
+        keys = {"model": model, "metric": self.scoring.design.target.adjusted_metric}
+        return {**keys, **self.scoring.estimate(found.estimate), "p_value": found.p_value}
 
     def conclude(self, scores: Array, metrics: Rows, facts: Facts) -> None:
         """Add the verdict and the confounds to the facts."""
         design = self.scoring.design
         p_values = {row["metric"]: row.get("p_value") or np.nan for row in metrics if row["model"] == facts.primary}
-        facts.comparable = self.overlap.comparable
+        facts.comparable = self.comparison.comparable
         facts.verdict = verdict(
-            self.overlap.comparable, p_values[design.target.within_metric], p_values.get(ADJUSTED, np.nan)
+            self.comparison.comparable,
+            p_values[design.target.within_metric],
+            p_values.get(design.target.adjusted_metric, np.nan),
         )
-        facts.never_compared = [[facts.classes[code] for code in pair] for pair in self.overlap.never_compared()]
+        facts.never_compared = [[facts.classes[code] for code in pair] for pair in self.comparison.never_compared()]
         facts.confounds = confounding.describe(self.confounds, design, scores)

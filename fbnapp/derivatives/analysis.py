@@ -69,4 +69,4 @@ def read_facts(folder: Path) -> Facts:
 def read_table(folder: Path, name: str, facts: Facts) -> pd.DataFrame:
     """Read one of the tables."""
     with reading(path := folder / f"{name}.tsv"):
-        return as_frame(name, read_rows(path), facts.further_columns)
+        return as_frame(name, read_rows(path), facts.holds(name))

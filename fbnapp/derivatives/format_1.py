@@ -19,7 +19,7 @@ _LIKE_COACTIVITY = SelectionLearner("svm", 0.05, standardise=True)
 _MODELS = {
     model.name: model
     for model in (
-        Model("multiview", RidgeLearner(penalty=1), "multiview"),
+        Model("multiview", RidgeLearner(penalty=1), "multiview-0.1"),
         Model("fusion", SelectionLearner("svm", 0.001), "fused"),
         Model("coactivity", _LIKE_COACTIVITY, "coactivity"),
         Model("coactivity-pearson", _LIKE_COACTIVITY, ["coactivity", "pearson"]),

@@ -39,6 +39,7 @@ WHEN_ABSENT: dict[str, Any] = {
     "participants_file": None,
     "id_column": None,
     "label_column": None,
+    "outcome": None,
     "classes": (),
     "positive_class": None,
     "site_column": None,

@@ -20,14 +20,17 @@ from fbnapp.errors import InputError, listing
 from fbnapp.inputs.files import reading
 from fbnapp.learning.calibration import Calibration
 from fbnapp.learning.catalog import LEARNERS
+from fbnapp.learning.numbers import Scaling
 from fbnapp.learning.shift import Spread
-from fbnapp.learning.targets import Classes
+from fbnapp.learning.targets import Classes, Number
 from fbnapp.networks.features import FEATURES
 from fbnapp.networks.recipes import Recipe
 from fbnapp.networks.settings import Networks
 
 FORMAT_VERSION = 2
-_PARTS = {part.__name__: part for learner in LEARNERS.values() for part in (*learner.parts, Spread, Calibration)}
+_PARTS = {
+    part.__name__: part for learner in LEARNERS.values() for part in (*learner.parts, Spread, Calibration, Scaling)
+}
 
 
 def can_be_saved(model: FittedModel) -> bool:
@@ -37,11 +40,22 @@ def can_be_saved(model: FittedModel) -> bool:
 
 def save_model(path: Path, model: FittedModel) -> None:
     """Write a model."""
-    arrays, signatures, recipe = model.arrays(), model.training.signatures, model.recipe
+    arrays, signatures = model.arrays(), model.training.signatures
+    header = {"format_version": FORMAT_VERSION} | _header(model, "")
+    if signatures is not None:
+        arrays["signatures"] = np.packbits([signatures > 0, signatures < 0], axis=-1)
+        header["signature_length"] = signatures.shape[1]
+    write_arrays(path, {"header": np.array(json.dumps(header))} | arrays)
+
+
+def _header(model: FittedModel, prefix: str) -> dict[str, Any]:
+    """Describe a model whose arrays' keys begin with the prefix."""
+    recipe = model.recipe
     description = {name: value for name, value in vars(model.training).items() if name != "signatures"} | {
         "name": model.name,
         "sentence": model.sentence,
         "classes": model.target.names,
+        "number": model.target.name if isinstance(model.target, Number) else None,
         "provenance": asdict(model.training.provenance),
         "recipe": {
             "kinds": [k.name for k in recipe.kinds],
@@ -54,12 +68,12 @@ def save_model(path: Path, model: FittedModel) -> None:
         "numbers_as_written": model.numbers_as_written,
         "fbnapp_version": __version__,
     }
-    header: dict[str, Any] = {"format_version": FORMAT_VERSION, "description": description}
-    header |= {name: _tree(part, name) for name, part in model.learned.items()}
-    if signatures is not None:
-        arrays["signatures"] = np.packbits([signatures > 0, signatures < 0], axis=-1)
-        header["signature_length"] = signatures.shape[1]
-    write_arrays(path, {"header": np.array(json.dumps(header))} | arrays)
+    others = enumerate(model.other_atlases.items())
+    return {
+        "description": description,
+        **{name: _tree(part, prefix + name) for name, part in model.learned.items()},
+        "other_atlases": {atlas: _header(other, f"atlas{number}.") for number, (atlas, other) in others},
+    }
 
 
 def load_model(path: Path) -> FittedModel:
@@ -79,7 +93,7 @@ def load_model(path: Path) -> FittedModel:
 def _model_from(header: dict[str, Any], archive: Any) -> FittedModel:
     described = header["description"]
     provenance = stored_provenance(described["provenance"])
-    if header["format_version"] == 1:
+    if header.get("format_version") == 1:
         described = format_1.completed_description(described, provenance.networks)
     people = {name: described[name] for name in ("participants", "regions", "sites", "trs", "denoising")}
     recipe = described["recipe"]
@@ -87,7 +101,7 @@ def _model_from(header: dict[str, Any], archive: Any) -> FittedModel:
     return FittedModel(
         name=described["name"],
         sentence=described["sentence"],
-        target=Classes(tuple(described["classes"])),
+        target=Number(described["number"]) if described.get("number") else Classes(tuple(described["classes"])),
         training=Training(**people, provenance=provenance, signatures=_signatures(header, archive)),
         recipe=Recipe(kinds, settings, len(described["regions"]), tuple(recipe["dropped"])),
         choices=described["choices"],
@@ -97,11 +111,12 @@ def _model_from(header: dict[str, Any], archive: Any) -> FittedModel:
         spread=_rebuild(header["spread"], archive),
         calibration=_rebuild(header.get("calibration"), archive),
         numbers_as_written=described["numbers_as_written"],
+        other_atlases={atlas: _model_from(own, archive) for atlas, own in header.get("other_atlases", {}).items()},
     )
 
 
 def _signatures(header: dict[str, Any], archive: Any) -> Array | None:
-    if "signatures" not in archive:
+    if "signature_length" not in header:
         return None
     leads, follows = np.unpackbits(archive["signatures"], axis=-1, count=header["signature_length"]).view(np.int8)
     return leads - follows

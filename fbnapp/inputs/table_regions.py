@@ -10,7 +10,7 @@ from fbnapp.arrays import Series
 from fbnapp.cells import as_number
 from fbnapp.errors import InputError
 from fbnapp.inputs.atlases import Atlas, aal
-from fbnapp.regions import LEAST_SHARE_OF_ATLAS, is_whole_schaefer, without_outdated_parts
+from fbnapp.regions import LEAST_SHARE_OF_ATLAS, NUMBER_PREFIX, is_whole_schaefer, without_outdated_parts
 
 # How many, the first and the last of AAL's original codes, which rise in the atlas's order.
 _AAL_CODES = (116, 2001, 9170)
@@ -30,6 +30,8 @@ def name_regions(path: Path, series: Series, labels: list[str] | None, atlas: At
     """Keep the table's own names. Replace mere numbers by the atlas's names where it is known."""
     count = series.shape[1]
     counted = list(range(1, count + 1))
+    if labels and atlas and count == len(atlas.regions) and set(labels) != {region.name for region in atlas.regions}:
+        labels = bare if _numbers(bare := [re.sub(f"^{NUMBER_PREFIX}", "", label) for label in labels]) else labels
     numbers = _numbers(labels) if labels else counted
     if numbers is None:
         own = list(labels or ())

@@ -22,28 +22,30 @@ SLOPE_PENALTY = 1.0
 class Calibrated(NamedTuple):
     """What calibration says of some people."""
 
-    probabilities: Array
-    """(repeats, people, scores), with the columns of the scores."""
-    thresholds: Array
-    """(repeats, people): the score that 90 % of the negative class stayed below in training. NaN for more classes."""
+    expected: Array
+    """(repeats, people, scores): the probability that goes with each score or, for a number, the prediction."""
+    reference: Array
+    """(repeats, people): what training gave to judge by. For a number that is its mean.
+
+    For two classes it is the score that 90 % of the negative class stayed below, and for more it is NaN.
+    """
 
     def among(self, rows: Indices) -> "Calibrated":
         """Return that of some of the people."""
-        return Calibrated(self.probabilities[:, rows], self.thresholds[:, rows])
+        return Calibrated(self.expected[:, rows], self.reference[:, rows])
 
-    def metrics(self, scores: Array, labels: Indices) -> dict[str, Estimate]:
-        """For two classes, return the Brier score, and the sensitivity and specificity at the thresholds."""
-        if scores.shape[-1] > 1:
-            return {}
-        positive = labels == 1
-        squared_errors = ((self.probabilities[..., 0] - positive) ** 2).mean(axis=0)
-        brier = float(squared_errors.mean())
-        right = (scores[..., 0] > self.thresholds) == positive
-        return {
-            BRIER: Estimate(brier, (squared_errors - brier) / len(labels)),
-            SENSITIVITY_AT_90: share(right, positive),
-            SPECIFICITY_REACHED: share(right, ~positive),
-        }
+
+def probability_metrics(calibrated: Calibrated, scores: Array, labels: Indices) -> dict[str, Estimate]:
+    """Return two classes' Brier score, and their sensitivity and specificity at the thresholds."""
+    positive = labels == 1
+    squared_errors = ((calibrated.expected[..., 0] - positive) ** 2).mean(axis=0)
+    brier = float(squared_errors.mean())
+    right = (scores[..., 0] > calibrated.reference) == positive
+    return {
+        BRIER: Estimate(brier, (squared_errors - brier) / len(labels)),
+        SENSITIVITY_AT_90: share(right, positive),
+        SPECIFICITY_REACHED: share(right, ~positive),
+    }
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from fbnapp.errors import UsageError, did_you_mean, listing
+from fbnapp.learning.cpm import CpmLearner
 from fbnapp.learning.custom import EstimatorLearner
 from fbnapp.learning.given import GivenFeatures
 from fbnapp.learning.jensen_shannon import JensenShannonLearner
@@ -19,6 +20,7 @@ LEARNERS: dict[str, Learner] = {
     "svm": SelectionLearner("svm", p_threshold=0.01),
     "logistic": SelectionLearner("logistic", p_threshold=0.01),
     "forest": SelectionLearner("forest", p_threshold=0.01),
+    "cpm": CpmLearner(),
     "tangent": TangentLearner(),
     "jensen-shannon": JensenShannonLearner(),
 }
@@ -30,9 +32,9 @@ class Model:
     Parameters
     ----------
     name : what the tables and the report call it: letters, digits, spaces, ``_``, ``-``, ``+`` and ``.``
-    learner : a scikit-learn classifier or pipeline, which is cloned for each fold and gets the features after
-        imputation and adjustment. Or one of fbnapp's: ``"ridge"``, or ``"svm"``, ``"logistic"`` or ``"forest"``
-        after a t-test at p < 0.01.
+    learner : a scikit-learn classifier, regressor or pipeline, which is cloned for each fold and gets the features
+        after imputation and adjustment. Or one of fbnapp's: ``"ridge"``, ``"cpm"``, or ``"svm"``, ``"logistic"`` or
+        ``"forest"`` after a t-test at p < 0.01.
     features : the name of a kind of feature, a :class:`~fbnapp.FeatureKind`, or a list of these. Or an array of
         (people, features), with a row for each of ``study.participants`` and NaN where a value is missing. A data
         frame is matched by its ``participant_id`` column or its index. ``None`` stands for the covariates alone.
@@ -98,6 +100,7 @@ MODELS = {
         Model("pearson", "svm", "pearson"),
         Model("tangent", "tangent", "covariance"),
         Model("covariates", SelectionLearner("logistic", standardise=True), features=None),
+        Model("cpm", "cpm", "pearson"),
         Model("sparse", "svm", "sparse"),
         Model("mutual-information", "svm", "mutual-information"),
         Model("high-order", "svm", "high-order"),
@@ -109,5 +112,6 @@ MODELS = {
     )
 }
 DEFAULT_MODELS = ("multiview", "fusion", "coactivity", "pearson", "tangent", "covariates")
+DEFAULT_FOR_A_NUMBER = (*DEFAULT_MODELS[:-1], "cpm", "covariates")
 PRIMARY_MODEL = "multiview"
-BASELINES = ("pearson", "covariates")
+BASELINES = ("pearson", "cpm", "covariates")

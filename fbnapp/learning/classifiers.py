@@ -1,4 +1,4 @@
-"""scikit-learn's classifiers, each reduced after training to the arrays that it decides by."""
+"""Classifiers and regressions, each reduced after training to the arrays that it decides by."""
 
 import threading
 from collections.abc import Callable
@@ -10,6 +10,7 @@ import numpy as np
 
 from fbnapp.arrays import Array, Indices
 from fbnapp.learning.coding import indicators, score_columns
+from fbnapp.learning.targets import Target
 
 _IMPORTING = threading.Lock()
 
@@ -37,14 +38,15 @@ class Forest:
     votes: Array
 
     def decide(self, features: Array) -> Array:
-        """Return the mean class probability, less that of a blind guess."""
+        """Return the mean class probability, less that of a blind guess, or else the mean prediction."""
         values = features.astype(np.float32)  # as the trees were grown
         nodes = np.tile(self.roots, (len(values), 1))
         while True:
             goes_right = np.take_along_axis(values, self.feature[nodes], axis=1) > self.threshold[nodes]
             previous, nodes = nodes, self.children[nodes, goes_right.astype(np.intp)]
             if (nodes == previous).all():
-                return score_columns(self.votes[nodes].mean(axis=1) - 1 / self.votes.shape[1])
+                mean, columns = self.votes[nodes].mean(axis=1), self.votes.shape[1]
+                return score_columns(mean - 1 / columns) if columns > 1 else mean
 
 
 @cache
@@ -89,7 +91,30 @@ def logistic(features: Array, labels: Indices, seed: int) -> Linear:
 
 def forest(features: Array, labels: Indices, seed: int) -> Forest:
     """Fit a random forest of 100 trees."""
-    fitted = _sklearn().ensemble.RandomForestClassifier(random_state=seed).fit(features, labels)
+    return _as_arrays(_sklearn().ensemble.RandomForestClassifier(random_state=seed).fit(features, labels))
+
+
+def kernel_regression(kernel: Array, values: Array) -> Linear:
+    """Fit ridge regression with a penalty of 1 to a centred kernel. The weights are on its rows."""
+    return Linear(np.linalg.solve(kernel + np.eye(len(kernel)), values - values.mean())[:, None], np.zeros(1))
+
+
+def ridge_regression(features: Array, values: Array, seed: int) -> Linear:
+    """Fit ridge regression with a penalty of 1 to centred features."""
+    people, columns = features.shape
+    if columns > people:
+        return Linear(features.T @ kernel_regression(features @ features.T, values).weights, np.zeros(1))
+    weights = np.linalg.solve(features.T @ features + np.eye(columns), features.T @ (values - values.mean()))
+    return Linear(weights[:, None], np.zeros(1))
+
+
+def forest_regression(features: Array, values: Array, seed: int) -> Forest:
+    """Fit a random forest of 100 trees, which try as many features at a split as the classifier's do."""
+    trees = _sklearn().ensemble.RandomForestRegressor(max_features="sqrt", random_state=seed)
+    return _as_arrays(trees.fit(features, values - values.mean()))
+
+
+def _as_arrays(fitted: Any) -> Forest:
     trees = [tree.tree_ for tree in fitted.estimators_]
     sizes = [tree.node_count for tree in trees]
     roots = np.cumsum([0, *sizes[:-1]])
@@ -103,17 +128,30 @@ def forest(features: Array, labels: Indices, seed: int) -> Forest:
     )
 
 
-class Classifier(NamedTuple):
-    """One choice of ``--classifier``."""
+class Method(NamedTuple):
+    """A way to fit features to labels, and its name."""
 
-    train: Callable[[Array, Indices, int], Linear | Forest]
+    train: Callable[[Array, Array, int], Linear | Forest]
     description: str
+
+
+class Classifier(NamedTuple):
+    """One choice of ``--classifier``, with the regression that has the same kind of penalty."""
+
+    of_classes: Method
+    of_a_number: Method
     adjustable: bool = True
 
+    def method(self, target: Target) -> Method:
+        """Return the one that the target needs."""
+        return self.of_classes if target.has_classes else self.of_a_number
 
+
+_RIDGE = Method(ridge_regression, "ridge regression (penalty 1)")
+_FOREST = "a random forest of 100 trees (with no covariate adjustment)"
 CLASSIFIERS = {
-    "svm": Classifier(linear_svm, "a linear SVM (C = 1)"),
-    "logistic": Classifier(logistic, "L2 logistic regression (C = 1)"),
+    "svm": Classifier(Method(linear_svm, "a linear SVM (C = 1)"), _RIDGE),
+    "logistic": Classifier(Method(logistic, "L2 logistic regression (C = 1)"), _RIDGE),
     # Regression would write the covariates into features that are mostly zero, where trees find them.
-    "forest": Classifier(forest, "a random forest of 100 trees (with no covariate adjustment)", adjustable=False),
+    "forest": Classifier(Method(forest, _FOREST), Method(forest_regression, _FOREST), adjustable=False),
 }

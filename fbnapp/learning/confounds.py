@@ -8,6 +8,7 @@ import numpy as np
 
 from fbnapp.arrays import Array, Indices, Mask
 from fbnapp.learning.design import Design
+from fbnapp.learning.numbers import centred_within
 
 _KNOTS = (1 / 3, 2 / 3)
 _PEOPLE_FOR_OWN_SLOPES = 40
@@ -22,7 +23,7 @@ class Confound:
     values: Array
     """(people, columns), NaN where unknown. A variable with several categories has a column for each."""
     form: Literal["curve", "line", "stratum"] = "curve"
-    """How it is allowed for: by a line of three pieces, by a straight one, or by comparing only people who share it."""
+    """How it is allowed for: by a line that bends, by a straight one, or by comparing only people who share it."""
 
     @property
     def known(self) -> Mask:
@@ -51,30 +52,25 @@ def stratified(design: Design, confounds: Sequence[Confound]) -> Design:
     return replace(design, strata=strata.ravel())
 
 
-def basis(confounds: Sequence[Confound], strata: Indices) -> Array:
+def basis(confounds: Sequence[Confound], strata: Indices, knots: Sequence[float] = _KNOTS) -> Array:
     """Return (people, columns): an intercept for each stratum, then the confounds, centred in strata and scaled."""
     columns: list[Array] = []
     for confound in confounds:
         if confound.form == "line":
             columns += list(np.nan_to_num(confound.values).T)
         elif confound.form == "curve":
-            columns += [column for values in confound.values.T for column in _curve(values, strata)]
+            columns += [column for values in confound.values.T for column in _curve(values, strata, knots)]
     centred = [centred_within(column, strata) for column in columns]
     scaled = [column / column.std() for column in centred if column.std() > _NO_VARIATION]
     return np.column_stack([strata[:, None] == np.unique(strata), *scaled]).astype(float)
 
 
-def centred_within(values: Array, strata: Indices) -> Array:
-    """Take each stratum's mean off its people's values."""
-    return values - (np.bincount(strata, values) / np.maximum(np.bincount(strata), 1))[strata]
-
-
-def _curve(values: Array, strata: Indices) -> list[Array]:
-    """Return a flag for the unknown values, a line that bends at the tertiles, and each large stratum's own slope."""
+def _curve(values: Array, strata: Indices, quantiles: Sequence[float]) -> list[Array]:
+    """Return a flag for the unknown values, a line that bends at the quantiles, and each large stratum's own slope."""
     if (unknown := np.isnan(values)).all():
         return []
     values = np.where(unknown, np.nanmedian(values), values)
-    knots = np.unique(np.quantile(values, _KNOTS)).tolist() if len(np.unique(values)) > 2 else []
+    knots = np.unique(np.quantile(values, quantiles)).tolist() if len(np.unique(values)) > 2 else []
     bends = [np.maximum(values - knot, 0) for knot in knots if values.min() < knot < values.max()]
     large = np.flatnonzero(np.bincount(strata) >= _PEOPLE_FOR_OWN_SLOPES).tolist() if strata.any() else []
     return [unknown.astype(float), values, *bends, *(values * (strata == stratum) for stratum in large)]

@@ -41,4 +41,6 @@ def mean_training_size(splits: list[Split]) -> int:
 
 
 def _is_enough(design: Design, train: Indices) -> bool:
-    return bool(np.bincount(design.groups[train], minlength=design.groups.max() + 1).min() >= _FEWEST_IN_A_CLASS)
+    if not design.target.has_classes:
+        return len(train) >= 2 * _FEWEST_IN_A_CLASS
+    return bool(np.bincount(design.labels[train], minlength=design.labels.max() + 1).min() >= _FEWEST_IN_A_CLASS)

@@ -20,6 +20,8 @@ class EstimatorModel:
 
     adjustment: Adjustment
     estimator: Any
+    mean: float | None
+    """Of a number in training, which a score is the distance from."""
 
     def decide(self, data: Data) -> Array:
         """Return the scores."""
@@ -27,7 +29,10 @@ class EstimatorModel:
 
     def decide_adjusted(self, centred: Array) -> Array:
         """Use the best that the estimator offers: its decision function, its probabilities or its labels."""
-        features, classes = centred + self.adjustment.fill, len(self.estimator.classes_)
+        features = centred + self.adjustment.fill
+        if self.mean is not None:
+            return self.estimator.predict(features).reshape(-1, 1) - self.mean
+        classes = len(self.estimator.classes_)
         if hasattr(self.estimator, "decision_function"):
             return self.estimator.decision_function(features).reshape(len(features), -1)
         if hasattr(self.estimator, "predict_proba"):
@@ -42,10 +47,19 @@ class EstimatorLearner(Learner):
     estimator: Any
 
     def __post_init__(self) -> None:
-        from sklearn.base import BaseEstimator, is_classifier  # slow to import
+        from sklearn.base import BaseEstimator, is_classifier, is_regressor  # slow to import
 
-        if not isinstance(self.estimator, BaseEstimator) or not is_classifier(self.estimator):
-            raise UsageError(f"{self.estimator!r} is not a scikit-learn classifier, such as LogisticRegression().")
+        if not isinstance(self.estimator, BaseEstimator) or not (
+            is_classifier(self.estimator) or is_regressor(self.estimator)
+        ):
+            raise UsageError(f"{self.estimator!r} is not a scikit-learn classifier or regressor, such as SVC().")
+
+    def refusal(self, target: Target) -> str | None:
+        from sklearn.base import is_classifier  # slow to import
+
+        if is_classifier(self.estimator) == target.has_classes:
+            return None
+        return "classes need a classifier" if target.has_classes else "a number needs a regressor"
 
     def bind(self, data: Data, context: Context) -> Fitter:
         return EstimatorFitter(self.estimator, data, context)
@@ -74,7 +88,9 @@ class EstimatorFitter(Fitter):
         ]
         estimator.set_params(**dict.fromkeys(unseeded, self.context.seed))
         adjustment, centred = Adjustment.fit(self.data.take(train), self.context.combat)
-        model = EstimatorModel(adjustment, estimator.fit(centred + adjustment.fill, design.labels[train]))
+        labels = design.labels[train]
+        mean = None if design.target.has_classes else float(labels.mean())
+        model = EstimatorModel(adjustment, estimator.fit(centred + adjustment.fill, labels), mean)
         return Fit.on(self.data, model, partial(self._evidence, model, centred))
 
     def _evidence(self, model: EstimatorModel, centred: Array) -> Evidence:

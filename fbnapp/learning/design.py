@@ -69,6 +69,10 @@ class Design:
             self.target, self.labels[rows], self.sites[rows], codes(self.families[rows]), self.strata[rows]
         )
 
+    def can_train_on(self, rows: Indices) -> bool:
+        """Whether these people hold all that a model must see, such as every class."""
+        return self.target.can_be_learned(self.labels[rows], self.labels)
+
     def families_per_group(self) -> Array:
         """Count the independent units in each class."""
         count = self.groups.max() + 1

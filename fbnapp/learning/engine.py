@@ -3,15 +3,17 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple, Protocol, Self, TypeAlias, TypeVar
 
 import numpy as np
 
 from fbnapp.arrays import Array, Indices
-from fbnapp.learning.calibration import Calibrated, Calibration
+from fbnapp.learning.calibration import Calibrated
 from fbnapp.learning.coding import predicted_labels
 from fbnapp.learning.design import Design, Scheme
+from fbnapp.learning.targets import Calibrator
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -48,7 +50,7 @@ class Predictor(Protocol):
     """What training leaves: a frozen dataclass of arrays, which can be saved without pickle."""
 
     def decide(self, data: Data) -> Array:
-        """Return scores as (people, 1) for two classes, and (people, classes) for more."""
+        """Return scores as (people, 1) for two classes or a number, and (people, classes) for more."""
 
 
 class Evidence(NamedTuple):
@@ -72,7 +74,8 @@ class Evidence(NamedTuple):
 class Fit:
     """A model fitted to one training fold."""
 
-    predictor: Predictor
+    build: Callable[[], Predictor]
+    """Makes the predictor, which most folds never need."""
     scores: Callable[[Indices], Array]
     """Scores rows of the fitter's data."""
     evidence: Callable[[], Evidence] | None = None
@@ -80,15 +83,18 @@ class Fit:
     """The settings that tuning chose."""
     inner_scores: Callable[[], Array] | None = None
     """Does the job of :func:`inner_scores`, where the fitter has a better way."""
+    dual: Array | None = None
+    """For a model on a kernel, the weight of each person."""
 
     @classmethod
     def on(cls, data: Data, predictor: Predictor, evidence: Callable[[], Evidence] | None = None) -> Self:
         """Return the fit that scores rows of ``data`` just as it would score new people."""
-        return cls(predictor, lambda rows: predictor.decide(data.take(rows)), evidence)
+        return cls(lambda: predictor, lambda rows: predictor.decide(data.take(rows)), evidence)
 
-    def with_inner_scores(self, inner_scores: Callable[[], Array]) -> Self:
-        """Return the fit with that better way."""
-        return replace(self, inner_scores=inner_scores)
+    @cached_property
+    def predictor(self) -> Predictor:
+        """What scores other people."""
+        return self.build()
 
 
 class Fitter(ABC):
@@ -159,16 +165,18 @@ def cross_validate(
     """Fit and score every fold of ``folds`` (repeats, people)."""
     scores = np.zeros((*folds.shape, design.responses.shape[1]))
     calibrated = Calibrated(np.zeros_like(scores), np.zeros(folds.shape))
-    result = OutOfFold(scores, [], [], calibrated if calibrate else None)
+    has_stand_in = design.target.without_calibration(design.labels) is not None
+    result = OutOfFold(scores, [], [], calibrated if calibrate or has_stand_in else None)
 
     def run(split: Split) -> tuple[Indices | None, Choices]:
-        if not _has_every_class(design, split.train):
+        if not design.can_train_on(split.train):
             raise ValueError("A training fold lacks one of the classes, which is confined to one site or family.")
         fit, place = fitter.fit(design, split.train), (split.repeat, split.test)
         scores[place] = fit.scores(split.test)
-        if calibrate:
-            own = calibration_of(fitter, fit, design, split.train).apply(scores[place])
-            calibrated.probabilities[place], calibrated.thresholds[place] = own.probabilities[0], own.thresholds[0]
+        stand_in = design.target.without_calibration(design.labels[split.train])
+        if calibrator := calibration_of(fitter, fit, design, split.train) if calibrate else stand_in:
+            own = calibrator.apply(scores[place])
+            calibrated.expected[place], calibrated.reference[place] = own.expected[0], own.reference[0]
         return fit.evidence().columns if explain and fit.evidence else None, fit.choices
 
     for columns, choices in in_threads(run, splits_of(folds), workers):
@@ -178,16 +186,16 @@ def cross_validate(
     return result
 
 
-def calibration_of(fitter: Fitter, fit: Fit, design: Design, train: Indices) -> Calibration:
+def calibration_of(fitter: Fitter, fit: Fit, design: Design, train: Indices) -> Calibrator:
     """Calibrate a fit inside its training fold."""
     scores = fit.inner_scores() if fit.inner_scores else inner_scores(fitter, design, train)
-    return Calibration.fit(scores, design.labels[train])
+    return design.target.calibration(scores, design.labels[train])
 
 
 def inner_scores(fitter: Fitter, design: Design, train: Indices) -> Array:
     """Score the training people by cross-validation among themselves. All get 0 if a class is too small for that."""
     folds = inner_folds(design, train, seed=0)
-    if not all(_has_every_class(design.subset(train), split.train) for split in splits_of(folds[:, train])):
+    if not all(design.subset(train).can_train_on(split.train) for split in splits_of(folds[:, train])):
         return np.zeros_like(design.responses[train])
     return cross_validate(fitter, design, folds).scores[0, train]
 
@@ -198,10 +206,6 @@ def inner_folds(design: Design, train: Indices, seed: int, scheme: Scheme = INNE
     folds = np.full((len(drawn), len(design)), ABSENT)
     folds[:, train] = drawn
     return folds
-
-
-def _has_every_class(design: Design, train: Indices) -> bool:
-    return bool(np.isin(design.groups, design.groups[train]).all())
 
 
 def in_threads(function: Callable[[Item], Result], items: Iterable[Item], workers: int) -> Iterator[Result]:

@@ -5,7 +5,8 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import ClassifierMixin
+from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.utils import assert_all_finite
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
@@ -16,6 +17,7 @@ from fbnapp.learning.design import Design
 from fbnapp.learning.engine import Data, calibration_of
 from fbnapp.learning.ridge import PENALTY, RidgeFitter
 from fbnapp.learning.tangent import TangentSpace
+from fbnapp.learning.targets import Number
 from fbnapp.networks import ledoit_wolf, multiview_features, upper_triangle
 from fbnapp.networks.scan_lists import ScanEstimator, ScanList, Scans, Trs, check_positive
 from fbnapp.networks.transformers import ScanTransformer
@@ -35,7 +37,41 @@ def _missing_regions(scans: Sequence[Scan]) -> Mask:
     return ~np.array([present_regions(scan) for scan in scans])
 
 
-class MultiviewClassifier(ClassifierMixin, ScanEstimator):
+class _Multiview(ScanEstimator):
+    """What the primary model does alike for classes and for a number."""
+
+    def __init__(self, tr: Trs = None, penalty: float = PENALTY) -> None:
+        self.tr = tr
+        self.penalty = penalty
+
+    def _fit(self, X: Scans, design: Design) -> Self:
+        scans = self._training_scans(X)
+        if len(design) != len(scans.runs):
+            raise ValueError(f"y has {len(design)} labels for {len(scans.runs)} scans. Give one label for each scan.")
+        missing = scans.missing()
+        self.regions_ = ~regions_to_drop(missing)
+        self.gaps_ = coverage.gap_covariates_needed(missing[:, self.regions_])
+        fitter, everyone = RidgeFitter(self._data(scans), self.penalty), np.arange(len(design))
+        fit = fitter.fit(design, everyone)
+        self.model_, self.calibration_ = fit.predictor, calibration_of(fitter, fit, design, everyone)
+        return self
+
+    def _scores(self, X: Scans) -> Array:
+        check_is_fitted(self, "model_")
+        return self.model_.decide(self._data(self._new_scans(X)))
+
+    def _expected(self, X: Scans) -> Array:
+        scores = self._scores(X)
+        return self.calibration_.apply(scores).expected[0]
+
+    def _data(self, scans: ScanList) -> Data:
+        return _multiview_data(scans.runs, scans.trs, self.regions_, self.gaps_)
+
+    def _check_parameters(self) -> None:
+        check_positive(self.penalty, "penalty")
+
+
+class MultiviewClassifier(ClassifierMixin, _Multiview):
     """The primary model, from scans to labels. As on the command line, it adjusts for censoring and missing regions.
 
     ``X`` is as for :mod:`fbnapp.networks.transformers`.
@@ -55,27 +91,14 @@ class MultiviewClassifier(ClassifierMixin, ScanEstimator):
         False where a region is left out for everyone.
     """
 
-    def __init__(self, tr: Trs = None, penalty: float = PENALTY) -> None:
-        self.tr = tr
-        self.penalty = penalty
-
     def fit(self, X: Scans, y: ArrayLike) -> Self:
         """Fit to the scans ``X`` and their labels ``y``, of shape (people,). Return the classifier."""
-        scans, labels = self._training_scans(X), column_or_1d(y, warn=True)
-        if len(labels) != len(scans.runs):
-            raise ValueError(f"y has {len(labels)} labels for {len(scans.runs)} scans. Give one label for each scan.")
+        labels = column_or_1d(y, warn=True)
         check_classification_targets(labels)
         self.classes_, codes = np.unique(labels, return_inverse=True)
         if len(self.classes_) < 2:
             raise ValueError("y has only one class. Give scans from at least two classes.")
-        design = Design.of(codes)
-        missing = scans.missing()
-        self.regions_ = ~regions_to_drop(missing)
-        self.gaps_ = coverage.gap_covariates_needed(missing[:, self.regions_])
-        fitter, everyone = RidgeFitter(self._data(scans), self.penalty), np.arange(len(design))
-        fit = fitter.fit(design, everyone)
-        self.model_, self.calibration_ = fit.predictor, calibration_of(fitter, fit, design, everyone)
-        return self
+        return self._fit(X, Design.of(codes))
 
     def decision_function(self, X: Scans) -> Array:
         """Score the scans ``X``: (people,), positive for ``classes_[1]``, or (people, classes) for more than two."""
@@ -92,18 +115,22 @@ class MultiviewClassifier(ClassifierMixin, ScanEstimator):
 
         They hold at the training scans' ratio of classes, whereas ``predict`` treats the classes as equally common.
         """
-        scores = self._scores(X)
-        return self.calibration_.probabilities(scores)
+        chances = self._expected(X)
+        return np.hstack([1 - chances, chances]) if len(self.classes_) == 2 else chances
 
-    def _scores(self, X: Scans) -> Array:
-        check_is_fitted(self, "model_")
-        return self.model_.decide(self._data(self._new_scans(X)))
 
-    def _data(self, scans: ScanList) -> Data:
-        return _multiview_data(scans.runs, scans.trs, self.regions_, self.gaps_)
+class MultiviewRegressor(RegressorMixin, _Multiview):
+    """The primary model, from scans to a number. Its parameters are those of :class:`MultiviewClassifier`."""
 
-    def _check_parameters(self) -> None:
-        check_positive(self.penalty, "penalty")
+    def fit(self, X: Scans, y: ArrayLike) -> Self:
+        """Fit to the scans ``X`` and their numbers ``y``, of shape (people,). Return the regressor."""
+        values = column_or_1d(y, dtype=float, warn=True)
+        assert_all_finite(values, input_name="y")
+        return self._fit(X, Design.of(values, target=Number("y")))
+
+    def predict(self, X: Scans) -> Array:
+        """Return the number for each scan in ``X``, as (people,)."""
+        return self._expected(X)[:, 0]
 
 
 class TangentEmbedding(ScanTransformer):

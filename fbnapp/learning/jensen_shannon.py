@@ -1,12 +1,13 @@
 """An SVM on the Jensen-Shannon kernel between co-activity distributions."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from fbnapp.arrays import Array, Indices
 from fbnapp.learning.adjustment import Regression, column_means, impute
-from fbnapp.learning.classifiers import Linear, kernel_svm
+from fbnapp.learning.classifiers import Linear, kernel_regression, kernel_svm
 from fbnapp.learning.design import Design
 from fbnapp.learning.engine import Data, Fit, Fitter, blocks
 from fbnapp.learning.learners import Context, Learner, Memory
@@ -65,7 +66,8 @@ class JensenShannonLearner(Learner):
         return JensenShannonFitter(data)
 
     def sentence(self, features: str, target: Target, tuned: bool) -> str:
-        return f"applied an SVM with a Jensen-Shannon kernel to {features}"
+        method = "an SVM" if target.has_classes else "ridge regression"
+        return f"applied {method} with a Jensen-Shannon kernel to {features}"
 
     @property
     def rescalable(self) -> bool:
@@ -95,7 +97,10 @@ class JensenShannonFitter(Fitter):
         regression = Regression.fit(training.nuisance, kernel)
         residual_maker = np.eye(len(train))
         residual_maker -= Regression.fit(training.nuisance, residual_maker).predict(training.nuisance)
-        dual = kernel_svm(residual_maker @ kernel @ residual_maker, design.labels[train], balanced=True)
+        learn = partial(kernel_svm, balanced=True) if design.target.has_classes else kernel_regression
+        dual = learn(residual_maker @ kernel @ residual_maker, design.labels[train])
         machine = KernelMachine(width, regression, Linear(residual_maker @ dual.weights, dual.intercept))
         model = JensenShannonModel(fill, training.features, machine)
-        return Fit(model, lambda rows: machine.decide(divergence[np.ix_(rows, train)], self.data.nuisance[rows]))
+        return Fit(
+            lambda: model, lambda rows: machine.decide(divergence[np.ix_(rows, train)], self.data.nuisance[rows])
+        )

@@ -25,7 +25,7 @@ from fbnapp.learning.design import Design
 from fbnapp.learning.engine import blocks
 
 _LEAST_UNEXPLAINED = 0.01
-"""A sum of squares that the covariates leave of the responses. One person whom they get wrong adds about 1."""
+"""A sum of squares that the covariates leave of the responses, over their squared range. One wrong label adds 1."""
 
 
 class Solved(NamedTuple):
@@ -69,15 +69,17 @@ class KernelRidge:
 
     def solve(self, design: Design, train: Indices) -> Solved:
         """Fit to the training rows."""
-        responses = np.zeros_like(design.responses)
+        # The others' labels must play no part. Taking them out cancels whatever stands in their place.
+        responses = np.tile(design.responses[train[0]], (self.people, 1))
         responses[train] = design.responses[train]
+        responses -= _origin(design, train)
         solution = self._solve(responses)
         deletion = self._delete(responses, solution, np.setdiff1d(np.arange(self.people), train)[None])
         dual = self._dual(solution, deletion)
 
         slopes = (deletion.plain_slopes - deletion.joint_slopes) * deletion.learnable
         regression = Regression(self.nuisance[train].min(axis=0), self.nuisance[train].max(axis=0), slopes[0])
-        threshold = self._threshold(responses, dual, deletion)[0, 0]
+        threshold = self._threshold(responses, dual, deletion)[0, 0] if design.target.has_classes else np.zeros(1)
         inner_scores = partial(self._families_left_out, design, train, dual[0], deletion, threshold)
         return Solved(dual[0], regression, threshold, inner_scores)
 
@@ -87,7 +89,7 @@ class KernelRidge:
         A place is an entry of the flattened (repeats, people) array, so its person is ``place % people``.
         Sorted by fold, the places in folds of one size make a (folds, size) array.
         """
-        responses = design.responses
+        responses = design.responses - _origin(design, np.arange(self.people))
         solution = self._solve(responses)
         scores = np.empty((folds.size, responses.shape[1]))
         fold_of = (folds + self.people * np.arange(len(folds))[:, None]).ravel()  # each repeat has codes of its own
@@ -98,7 +100,7 @@ class KernelRidge:
             for block in blocks(len(places), size * self.people):
                 deletion = self._delete(responses, solution, places[block] % self.people)
                 held_out = self._held_out(responses, deletion)
-                if pooled:
+                if pooled and design.target.has_classes:
                     held_out -= self._threshold(responses, self._dual(solution, deletion), deletion)
                 scores[places[block]] = held_out
         return scores.reshape(*folds.shape, -1)
@@ -123,7 +125,8 @@ class KernelRidge:
 
         squares = (responses**2).sum(axis=0) - (responses[tests] ** 2).sum(axis=1, keepdims=True)
         unexplained = squares - (plain_slopes * products).sum(axis=1, keepdims=True)
-        return _Deletion(tests, errors, joint_slopes, plain_slopes, moments, unexplained > _LEAST_UNEXPLAINED)
+        learnable = unexplained > _LEAST_UNEXPLAINED * np.ptp(responses) ** 2
+        return _Deletion(tests, errors, joint_slopes, plain_slopes, moments, learnable)
 
     def _held_out(self, responses: Array, deletion: _Deletion) -> Array:
         """Return the test people's scores before the threshold, as (folds, size, scores)."""
@@ -179,7 +182,7 @@ class KernelRidge:
         test_rows = self.inverse[deletion.tests[0], : self.people].T
         scaled_rows = np.linalg.solve(self._test_blocks(deletion.tests)[0], test_rows.T).T
         scaled_covariates = self.covariates @ np.linalg.inv(deletion.moments[0])
-        residuals = design.responses - self.covariates @ deletion.plain_slopes[0]
+        residuals = design.responses - _origin(design, train) - self.covariates @ deletion.plain_slopes[0]
 
         scores = np.empty((len(train), dual.shape[1]))
         for places in design.subset(train).families_by_size():
@@ -198,3 +201,8 @@ class KernelRidge:
         training = np.ones((len(tests), self.people), bool)
         np.put_along_axis(training, tests, False, axis=1)
         return training
+
+
+def _origin(design: Design, rows: Indices) -> float:
+    """The intercept absorbs any origin. A number far from zero, such as a year, would only cost precision."""
+    return 0.0 if design.target.has_classes else float(design.labels[rows].mean())

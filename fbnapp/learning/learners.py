@@ -36,6 +36,9 @@ class Context:
     pooled: Callable[[Array], tuple[Indices, Array]] = _every_column
     """Reduces an activation pattern over the features to the columns that are reported."""
     gaps_count_as_zero: bool = False
+    atlases: int = 1
+    other_kernels: Array | float = 0.0
+    """The sum over the other atlases, for a learner that takes the mean of all."""
 
 
 class Learner(ABC):
@@ -54,6 +57,10 @@ class Learner(ABC):
     @abstractmethod
     def sentence(self, features: str, target: Target, tuned: bool) -> str:
         """Say what it does, as in "applied a linear SVM to ``features``". Citations are ``[@key]``."""
+
+    def refusal(self, target: Target) -> str | None:
+        """Say why it cannot learn this target, if it cannot."""
+        return None
 
     @property
     def adjustable(self) -> bool:

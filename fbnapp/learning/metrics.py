@@ -1,7 +1,7 @@
 """The metrics, each with every person's influence on it, from which intervals follow."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple, Self
+from typing import TYPE_CHECKING, Literal, NamedTuple, Self
 
 import numpy as np
 
@@ -20,11 +20,14 @@ class Estimate(NamedTuple):
 
     value: float
     influence: Array
+    scale: Literal["share", "correlation", "r2", "error"] = "share"
+    """Which says what bounds its interval has."""
 
     @classmethod
     def mean(cls, estimates: Sequence[Self]) -> Self:
         """Average estimates. The mean is undefined if any of them is."""
-        return cls(float(np.mean([e.value for e in estimates])), np.mean([e.influence for e in estimates], axis=0))
+        value, influence = np.mean([e.value for e in estimates]), np.mean([e.influence for e in estimates], axis=0)
+        return cls(float(value), influence, estimates[0].scale)
 
     @classmethod
     def mean_of_defined(cls, estimates: Sequence[Self]) -> Self:

@@ -17,6 +17,7 @@ from fbnapp.learning.confounds import Confound
 from fbnapp.learning.design import Design, codes
 from fbnapp.learning.engine import blocks
 from fbnapp.learning.metrics import Estimate, pairs_won
+from fbnapp.learning.numbers import centred_within
 from fbnapp.learning.propensity import conditional_permutations, log_propensities
 
 FEWEST_COMPARABLE = 20
@@ -30,6 +31,7 @@ class Overlap:
         self.classes = np.unique(design.labels)
         self.design = replace(confounding.stratified(design, confounds), labels=codes(design.labels))
         self.basis = confounding.basis(confounds, self.design.strata)
+        self.responses = self.design.responses
         self.log_chances = log_propensities(self.basis, self.design.labels)
         self.chances = np.exp(self.log_chances)
         self.judged = [1] if design.responses.shape[1] == 1 else list(range(len(self.classes)))
@@ -40,7 +42,7 @@ class Overlap:
         """The size of a balanced study without confounds that would hold as much information, 4 Σ π (1 - π)."""
         sizes = []
         for code in self.judged:
-            mixed = confounding.centred_within(self.design.labels == code, self.design.strata) != 0
+            mixed = centred_within(self.design.labels == code, self.design.strata) != 0
             sizes.append(4 * np.sum(mixed * self.chances[:, code] * (1 - self.chances[:, code])))
         return float(min(sizes))
 
@@ -51,7 +53,7 @@ class Overlap:
         }
         return [(first, second) for first, second in combinations(strata, 2) if not strata[first] & strata[second]]
 
-    def auc(self, scores: Array) -> Estimate:
+    def estimate(self, scores: Array) -> Estimate:
         """Return the adjusted AUC of (repeats, people, scores), averaged over the repeats and the classes."""
         estimates = []
         for code in self.judged:

@@ -32,18 +32,19 @@ class RidgeLearner(Learner):
     penalty: float = PENALTY
 
     parts = (RidgeModel, Regression, ImputingModel)
-    memory = Memory(shared=4, per_fold=0, kernels=6)
+    memory = Memory(shared=2, per_fold=0, kernels=6)
 
     def bind(self, data: Data, context: Context) -> Fitter:
         fitter = RidgeFitter if context.gaps_count_as_zero else ImputingRidgeFitter
         return fitter(data, self.penalty, context)
 
     def sentence(self, features: str, target: Target, tuned: bool) -> str:
-        return (
-            f"applied ridge regression (squared error plus {self.penalty:g} times the squared weights, with a free "
-            f"intercept) to {features}, with a class coded 1 against 0 for the rest and a threshold midway between "
-            "the mean leave-one-out scores of the two in training"
+        coding = (
+            ", with a class coded 1 against 0 for the rest and a threshold midway between the mean leave-one-out "
+            "scores of the two in training"
         )
+        loss = f"squared error plus {self.penalty:g} times the squared weights, with a free intercept"
+        return f"applied ridge regression ({loss}) to {features}{coding * target.has_classes}"
 
     @property
     def rescalable(self) -> bool:
@@ -65,7 +66,7 @@ class ImputingRidgeFitter(Fitter):
             filled = replace(self.data, features=impute(self.data.features, fill))
             fitter = RidgeFitter(filled, self.penalty, self.context)
         fit = fitter.fit(design, train)
-        return replace(fit, predictor=ImputingModel(fill, fit.predictor))
+        return replace(fit, build=lambda: ImputingModel(fill, fit.predictor))
 
     def scores_after(self, design: Design, train: Indices, test: Indices) -> Array:
         if self.for_all_folds is None:

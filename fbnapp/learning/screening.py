@@ -1,4 +1,6 @@
-"""Student's t-test, or one-way ANOVA, for every feature of a training fold.
+"""Student's t-test, one-way ANOVA or the test of a correlation, for every feature of a training fold.
+
+All three regress a feature on columns C that sum to 1: the classes' indicators or, for a number u, 1 - u and u.
 
 The statistics follow from sums over people, so a fold costs only the removal of its test rows.
 """
@@ -22,8 +24,9 @@ class Separation(NamedTuple):
 
     explained: Array
     """The share of each feature's variance that lies between the classes."""
-    class_sums: Array
-    counts: Array
+    class_means: Array
+    """(columns of C, features): the regression's coefficients."""
+    people: int
 
     def select(self, p_threshold: float) -> Indices:
         """Return the features with ``p < p_threshold``, or the best one if there is none."""
@@ -38,14 +41,14 @@ class Separation(NamedTuple):
         explained = np.minimum(self.explained[columns], 1 - _ROUNDING_ERROR)
         between, within = self._degrees_of_freedom
         f = explained / (1 - explained) * within / between
-        highest = (self.class_sums[:, columns] / self.counts[:, None]).argmax(axis=0)
-        if len(self.counts) > 2:
+        highest = self.class_means[:, columns].argmax(axis=0)
+        if len(self.class_means) > 2:
             return Evidence(columns, f, highest, "F")
         return Evidence(columns, np.sqrt(f) * (2 * highest - 1), highest, "t")
 
     @property
     def _degrees_of_freedom(self) -> tuple[int, int]:
-        return len(self.counts) - 1, int(self.counts.sum()) - len(self.counts)
+        return len(self.class_means) - 1, self.people - len(self.class_means)
 
 
 class _Sums(NamedTuple):
@@ -87,19 +90,19 @@ class Screen:
         self._totals: _Recent[_Sums] = _Recent(4)  # each thread's permutation has its own labels
         self._separations: _Recent[Separation] = _Recent(16)  # tuning asks again for each threshold
 
-    def separation(self, labels: Indices, train: Indices) -> Separation:
+    def separation(self, responses: Array, train: Indices) -> Separation:
         """Test every feature on the training rows."""
-        return self._separations.get((labels.tobytes(), train.tobytes()), lambda: self._separation(labels, train))
+        return self._separations.get((responses.tobytes(), train.tobytes()), lambda: self._separation(responses, train))
 
-    def _separation(self, labels: Indices, train: Indices) -> Separation:
+    def _separation(self, responses: Array, train: Indices) -> Separation:
         """Find the sums of squares of the residuals R = X - Z B, without forming them.
 
         The slopes are B = (ZᵀZ + Γ)⁻¹ ZᵀX. Then RᵀR = XᵀX - Bᵀ(ZᵀX + Γ B), of which only the diagonal is
         needed, and the classes' sums are CᵀR = CᵀX - CᵀZ B.
         """
-        weights = np.hstack([self.covariates, np.eye(labels.max() + 1)[labels]])
-        everyone = self._totals.get(labels.tobytes(), lambda: self._sums(weights, np.arange(len(labels))))
-        test = np.delete(np.arange(len(labels)), train)
+        weights = np.hstack([self.covariates, _as_columns(responses)])
+        everyone = self._totals.get(responses.tobytes(), lambda: self._sums(weights, np.arange(len(responses))))
+        test = np.delete(np.arange(len(responses)), train)
         products, squares = self._imputed(everyone.less(self._sums(weights, test)), len(train))
 
         of_z, of_c = np.s_[: self.covariates.shape[1]], np.s_[self.covariates.shape[1] :]
@@ -108,10 +111,10 @@ class Screen:
         total = squares - np.einsum("ij,ij->j", slopes, products[of_z] + penalty @ slopes)
         class_sums = products[of_c] - moments[of_c, of_z] @ slopes
 
-        counts = np.diag(moments)[of_c]
-        between = (1 / counts) @ class_sums**2
+        class_means = np.linalg.pinv(moments[of_c, of_c], hermitian=True) @ class_sums
+        between = np.einsum("ij,ij->j", class_means, class_sums)
         varies = total > _ROUNDING_ERROR * everyone.squares
-        return Separation(np.divide(between, total, out=np.zeros_like(total), where=varies), class_sums, counts)
+        return Separation(np.divide(between, total, out=np.zeros_like(total), where=varies), class_means, len(train))
 
     def _imputed(self, sums: _Sums, people: int) -> tuple[Array, Array]:
         """Return the products and squares with each gap at its feature's mean. The first weight is the intercept."""
@@ -134,3 +137,11 @@ class Screen:
             products += weight.T @ values
             squares += np.einsum("ij,ij->j", values, values)
         return _Sums(products, squares, gaps)
+
+
+def _as_columns(responses: Array) -> Array:
+    """Return C. The test does not depend on a number's origin or unit, so it is put between 0 and 1."""
+    if responses.shape[1] > 1:
+        return responses
+    between_0_and_1 = (responses - responses.min()) / (np.ptp(responses) or 1)
+    return np.hstack([1 - between_0_and_1, between_0_and_1])

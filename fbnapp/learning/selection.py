@@ -1,4 +1,4 @@
-"""The papers' way to learn: adjust, select features by a t-test, scale, classify."""
+"""The papers' way to learn: adjust, select features by a test, scale, and classify or regress."""
 
 from copy import copy
 from dataclasses import dataclass, replace
@@ -53,11 +53,15 @@ class SelectionLearner(Learner):
             data, context = replace(data, nuisance=data.nuisance[:, :0]), replace(context, combat=False)
         return SelectionFitter(self, data, context)
 
+    def train(self, features: Array, labels: Array, target: Target, seed: int) -> Linear | Forest:
+        """Fit the selected features, which are centred."""
+        return CLASSIFIERS[self.classifier].method(target).train(features, labels, seed)
+
     def sentence(self, features: str, target: Target, tuned: bool) -> str:
         if self.p_threshold:
             features += f", selected by {target.selection_test}" + ("" if tuned else f" (p < {self.p_threshold:g})")
             features += " and standardised" if self.standardise else ""
-        return f"applied {CLASSIFIERS[self.classifier].description} to {features}"
+        return f"applied {CLASSIFIERS[self.classifier].method(target).description} to {features}"
 
     @property
     def adjustable(self) -> bool:
@@ -89,7 +93,7 @@ class SelectionFitter(Fitter):
         p_threshold, combat = self.learner.p_threshold, self.context.combat
         labels, read, evidence = design.labels[train], np.arange(self.data.features.shape[1]), None
         if p_threshold and not combat:  # other adjustments go column by column, so selection can come first
-            separation = self.screen.separation(design.labels, train)
+            separation = self.screen.separation(design.responses, train)
             read = separation.select(p_threshold)
             evidence = partial(separation.evidence, read)
 
@@ -97,7 +101,7 @@ class SelectionFitter(Fitter):
         adjustment, features = Adjustment.fit(training, combat)
         selected = np.arange(len(read))
         if p_threshold and combat:
-            separation = Screen(Data.of(features)).separation(labels, np.arange(len(train)))
+            separation = Screen(Data.of(features)).separation(design.responses[train], np.arange(len(train)))
             selected = separation.select(p_threshold)
             evidence, features = partial(separation.evidence, selected), features[:, selected]
 
@@ -105,7 +109,7 @@ class SelectionFitter(Fitter):
         if self.learner.standardise:
             scale = spread(features, adjustment.fill[selected])
             features /= scale
-        classifier = CLASSIFIERS[self.learner.classifier].train(features, labels, self.context.seed)
+        classifier = self.learner.train(features, labels, design.target, self.context.seed)
         if evidence is None:
             evidence = partial(activation_evidence, features, classifier.decide(features), self.context)
         return Fit.on(self.data, PipelineModel(read, adjustment, selected, scale, classifier), evidence)

@@ -8,7 +8,7 @@ import numpy as np
 
 from fbnapp.arrays import Array, Indices, Mask, Network
 from fbnapp.learning.adjustment import Adjustment, Regression, column_means
-from fbnapp.learning.classifiers import CLASSIFIERS, Linear, logistic
+from fbnapp.learning.classifiers import CLASSIFIERS, Linear
 from fbnapp.learning.combat import Combat
 from fbnapp.learning.design import Design
 from fbnapp.learning.engine import Data, Evidence, Fit, Fitter
@@ -91,7 +91,7 @@ def _newton_step(gradient: Array, sample: list[Array]) -> Array:
 
 @dataclass(frozen=True)
 class TangentModel:
-    """Logistic regression in a tangent space."""
+    """Logistic or ridge regression in a tangent space."""
 
     space: TangentSpace
     adjustment: Adjustment
@@ -114,7 +114,8 @@ class TangentLearner(Learner):
         return TangentFitter(data, context.combat)
 
     def sentence(self, features: str, target: Target, tuned: bool) -> str:
-        return f"applied {CLASSIFIERS['logistic'].description} to {features} in tangent space [@varoquaux2010]"
+        method = CLASSIFIERS["logistic"].method(target)
+        return f"applied {method.description} to {features} in tangent space [@varoquaux2010]"
 
 
 class TangentFitter(Fitter):
@@ -129,7 +130,8 @@ class TangentFitter(Fitter):
         training = self.data.take(train)
         space, embedded = TangentSpace.fit(training.features, self.logarithms[train], _FOR_CLASSIFICATION)
         adjustment, features = Adjustment.fit(replace(training, features=embedded), self.combat)
-        classifier = logistic(features, design.labels[train], seed=0)
+        classifier = CLASSIFIERS["logistic"].method(design.target).train(features, design.labels[train], 0)
+        assert isinstance(classifier, Linear)
         pattern = features.T @ (features @ classifier.weights) / len(train)
         evidence = partial(Evidence.strongest, np.flatnonzero(space.edges), pattern)
         return Fit.on(self.data, TangentModel(space, adjustment, classifier), evidence)

@@ -25,7 +25,7 @@ class Stage:
 
 
 class TunedFitter(Fitter):
-    """Goes through the stages in turn, by the AUC of inner folds, and fits what ``build`` makes of the choices."""
+    """Judges each stage in turn on inner folds, and fits what ``build`` makes of the choices."""
 
     def __init__(self, stages: Sequence[Stage], build: Builder, seed: int = 0, inner: Scheme = INNER_SCHEME) -> None:
         self.stages = stages
@@ -54,5 +54,5 @@ class TunedFitter(Fitter):
         (fitter,) = self.build([choices])
         if fitter is None:
             raise ValueError("No setting in the tuning grid gives a network.")
-        fit = replace(fitter.fit(design, train), choices=choices)
-        return fit.with_inner_scores(partial(inner_scores, fitter, design, train))  # so that they are not tuned again
+        under_these_choices = partial(inner_scores, fitter, design, train)  # tuning each inner fold would be slow
+        return replace(fitter.fit(design, train), choices=choices, inner_scores=under_these_choices)

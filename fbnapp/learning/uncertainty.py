@@ -15,6 +15,7 @@ from fbnapp.learning.design import Design
 from fbnapp.learning.metrics import Estimate
 
 CROSS_VALIDATION_INFLATION = 2.0
+_NEARLY_ONE = 1 - 1e-12
 _Z = float(ndtri(0.975))
 
 
@@ -28,11 +29,20 @@ class Difference(NamedTuple):
 
 
 def interval(estimate: Estimate, design: Design, inflation: float = CROSS_VALIDATION_INFLATION) -> tuple[float, float]:
-    """Return the 95 % interval, on the logit scale. Use an inflation of 1 for a model trained on other people."""
+    """Return the 95 % interval. Use an inflation of 1 for a model trained on other people."""
     value, error = estimate.value, _standard_error(estimate.influence, design, inflation)
     if np.isnan(value):
         return np.nan, np.nan
-    if error > 1e-9 and 0 < value < 1:
+    if estimate.scale == "correlation":  # on Fisher's scale, where the usual error is a floor
+        value = float(np.clip(value, -_NEARLY_ONE, _NEARLY_ONE))
+        usual = np.sqrt(inflation / max(len(np.unique(design.families)) - 3, 1))
+        reach = _Z * max(error / (1 - value**2), usual)
+        return float(np.tanh(np.arctanh(value) - reach)), float(np.tanh(np.arctanh(value) + reach))
+    if estimate.scale == "r2":
+        return value - _Z * error, min(value + _Z * error, 1)
+    if estimate.scale == "error":
+        return max(value - _Z * error, 0), value + _Z * error
+    if error > 1e-9 and 0 < value < 1:  # a share, on the logit scale
         reach = _Z * error / (value * (1 - value))
         return float(expit(logit(value) - reach)), float(expit(logit(value) + reach))
     # A perfect or constant result shows no variance, so take Wilson's interval for the smallest class.
@@ -59,7 +69,7 @@ def correlation_interval(correlation: float, freedom: int) -> tuple[float, float
     """Return Fisher's 95 % interval. ``freedom`` is the number of independent people less that of the means removed."""
     if freedom <= 2 or np.isnan(correlation):
         return np.nan, np.nan
-    centre, reach = np.arctanh(np.clip(correlation, -1 + 1e-12, 1 - 1e-12)), _Z / np.sqrt(freedom - 2)
+    centre, reach = np.arctanh(np.clip(correlation, -_NEARLY_ONE, _NEARLY_ONE)), _Z / np.sqrt(freedom - 2)
     return float(np.tanh(centre - reach)), float(np.tanh(centre + reach))
 
 

@@ -10,12 +10,12 @@ import numpy as np
 
 from fbnapp.arrays import Array, Indices, Network, Series
 from fbnapp.errors import UsageError
-from fbnapp.networks import descriptions
+from fbnapp.networks import descriptions, multiview
 from fbnapp.networks.coactivation import coactivity_features, distinct_entries, interval_name
 from fbnapp.networks.correlation import ledoit_wolf
 from fbnapp.networks.fusion import ALPHA_GRID, ELEMENTWISE, RANK_GRID, NoComponentError, default_alpha
 from fbnapp.networks.matrices import edge_indices, upper_triangle, with_missing
-from fbnapp.networks.multiview import DESCRIPTION, NETWORK_VIEWS, by_connection, multiview_features
+from fbnapp.networks.multiview_1 import NETWORK_VIEWS, three_networks
 from fbnapp.networks.scans import ScanNetworks
 from fbnapp.networks.settings import Networks
 from fbnapp.networks.views import VIEWS
@@ -269,25 +269,40 @@ class Covariances(FeatureKind):
 
 
 @dataclass(frozen=True)
-class ThreeNetworks(FeatureKind):
+class TwoBands(FeatureKind):
     """The primary model's features."""
 
     name = "multiview"
+    description = "a slow and a fast network"
+    treats_regions_alike = gaps_count_as_zero = True
+
+    def compute(self, scan: ScanNetworks, settings: Networks) -> Array:
+        return multiview.multiview_features(scan.runs, scan.tr)
+
+    def columns(self, regions: int, settings: Networks) -> Columns:
+        return Columns.joined([Columns.of(*edge_indices(regions), self.name)] * len(multiview.BANDS))
+
+    def sentences(self, settings: Networks) -> list[str]:
+        return [multiview.DESCRIPTION]
+
+    def pooled(self, pattern: Array) -> Array:
+        return multiview.by_connection(pattern)
+
+
+@dataclass(frozen=True)
+class ThreeNetworks(FeatureKind):
+    """What the primary model's features were in version 0.1.0."""
+
+    name = "multiview-0.1"
     description = "three whitened networks and regional autocorrelation"
     treats_regions_alike = gaps_count_as_zero = True
 
     def compute(self, scan: ScanNetworks, settings: Networks) -> Array:
-        return multiview_features(scan.runs, scan.tr)
+        return three_networks(scan.runs, scan.tr)
 
     def columns(self, regions: int, settings: Networks) -> Columns:
         edges, each_region = Columns.of(*edge_indices(regions), self.name), np.arange(regions)
         return Columns.joined([*[edges] * NETWORK_VIEWS, Columns.of(each_region, each_region, self.name)])
-
-    def sentences(self, settings: Networks) -> list[str]:
-        return [DESCRIPTION]
-
-    def pooled(self, pattern: Array) -> Array:
-        return by_connection(pattern)
 
 
 def _view_grid(view: str, default: float) -> TuningGrid:
@@ -298,6 +313,7 @@ def _view_grid(view: str, default: float) -> TuningGrid:
 FEATURES: dict[str, FeatureKind] = {
     kind.name: kind
     for kind in (
+        TwoBands(),
         ThreeNetworks(),
         FusedViews(),
         CoactivityEntries("coactivity", "multi-scale co-activity"),

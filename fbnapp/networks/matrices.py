@@ -89,3 +89,8 @@ def correlate(columns: Array) -> Array:
     correlation = np.clip(unit.T @ unit, -1, 1)
     np.fill_diagonal(correlation, 1)
     return correlation
+
+
+def unit_length(values: Array) -> Array:
+    """Scale to the length 1 that the vector would have with nothing missing."""
+    return values / max(np.sqrt(np.nanmean(values**2) * len(values)), 1e-12)

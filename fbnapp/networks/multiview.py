@@ -1,33 +1,31 @@
-"""The features of the primary model. Each is a function of one person's scan alone."""
+"""The features of the primary model: a slow and a fast network. Each is a function of one person's scan alone."""
 
 import numpy as np
 
 from fbnapp.arrays import Array, Network, Scan, Series
-from fbnapp.networks.matrices import correlate, map_eigenvalues, upper_triangle, with_missing
-from fbnapp.signals.pooling import frames_per_step, kept_frames, lagged_products, present_runs, stack_kept, zscore
+from fbnapp.networks.matrices import correlate, map_eigenvalues, unit_length, upper_triangle, with_missing
+from fbnapp.signals.pooling import frames_per_step, kept_frames, moving_sum, present_runs, stack_kept, zscore
 
-SHRINKAGE = 0.3
-NETWORK_NAMES = ("slow", "covariance", "lagged")
-NETWORK_VIEWS = len(NETWORK_NAMES)
-AUTOCORRELATION_WEIGHT = 0.1
+BANDS = ("slow", "fast")
+SHRINKAGE = 0.6
+DAMPED_ABOVE = 3
+"""An eigenvalue of the correlation. A mode of this strength is worth three regions."""
 DESCRIPTION = (
-    f"The multiview features had four parts. With S(C) = {1 - SHRINKAGE:g} C + {SHRINKAGE:g} I and a step of 2 s, "
-    "the first was the matrix logarithm of S(C) for the correlation C of the z-scored signals, after each frame was "
-    "summed with those within a step and scaled to unit norm. The second was that for the covariance of the signals "
-    "in units of the median region's standard deviation. The third was the symmetrised correlation at a lag of one "
-    "step between frames of unit norm, multiplied on both sides by S(C) to the power -1/4, for their correlation C "
-    "at no lag. The fourth was the logarithm of 1 less each region's autocorrelation at one step, centred over "
-    "regions. Each part, without the diagonal, was scaled to unit norm, the fourth to a squared norm of "
-    f"{AUTOCORRELATION_WEIGHT:g}, and then the whole to unit norm."
+    "For the multiview features, each run's signals were z-scored and multiplied by f(C), for the person's correlation "
+    f"matrix C and f(λ) = min(1, (λ/{DAMPED_ABOVE})^(-1/4)) on its eigenvalues. A step was the whole number of frames "
+    "nearest to 2 s, and each frame was averaged with the others of the step that it began. A slow copy summed "
+    "each frame with those a step before and after it, and a fast copy was the difference over a step; censored "
+    "frames were left out of both. The features were the upper triangles "
+    f"of the matrix logarithm of {1 - SHRINKAGE:g} R + {SHRINKAGE:g} I for each copy's correlation matrix R, "
+    "scaled to equal norms and together to unit norm."
 )
 
 
 def multiview_features(scan: Scan, tr: float | None = None) -> Array:
-    """Return the upper triangles of three networks, then each region's autocorrelation, as one unit vector.
+    """Return the upper triangles of a slow and a fast network, as one unit vector.
 
-    The networks are the logarithm of the slow correlation, the logarithm of the covariance, and the
-    partly whitened covariance at a lag of two seconds. Logarithms and whitening keep the few
-    strongest modes from drowning the rest. Entries of missing regions are NaN.
+    Each is the matrix logarithm of a shrunk correlation, which keeps the few strongest modes from drowning the
+    rest. No rescaling of a region's signal changes them. Entries of missing regions are NaN.
 
     Parameters
     ----------
@@ -37,63 +35,37 @@ def multiview_features(scan: Scan, tr: float | None = None) -> Array:
 
     Returns
     -------
-    features : (3 * edges + regions,)
+    features : (2 * edges,)
         Each network has ``regions * (regions - 1) / 2`` edges, in the order of :func:`upper_triangle`.
     """
     runs, present = present_runs(scan)
     step = frames_per_step(tr)
     standard = [zscore(run) for run in runs]
-    networks = [_slow_correlation(standard, step), _covariance(runs), _lagged_covariance(standard, step)]
-    roughness = np.full(len(present), np.nan)
-    roughness[present] = np.log(np.maximum(1 - np.diag(lagged_products(standard, step)), 0.01))
-
-    edges = [_unit(upper_triangle(with_missing(network, present))) for network in networks]
-    regional = np.sqrt(AUTOCORRELATION_WEIGHT) * _unit(roughness - np.nanmean(roughness))
-    return np.concatenate([*edges, regional]) / np.sqrt(NETWORK_VIEWS + AUTOCORRELATION_WEIGHT)
+    damping = map_eigenvalues(correlate(stack_kept(standard)), _damping)
+    # Averaging over a step gives a short TR the content of a long one, and keeps its noise out of the fast band.
+    coarse = [_mean_over_step(run @ damping, step) for run in standard]
+    slow = [moving_sum(run, [-step, 0, step]) for run in coarse]
+    fast = [run[step:] - run[:-step] for run in coarse]  # NaN if either frame is censored
+    edges = [unit_length(upper_triangle(with_missing(_log_correlation(band), present))) for band in (slow, fast)]
+    return np.concatenate(edges) / np.sqrt(len(BANDS))
 
 
 def by_connection(values: Array) -> Array:
-    """Average values, given for each multiview feature along the first axis, over the three networks."""
-    regions = round(np.sqrt(2 * len(values) / NETWORK_VIEWS))
-    return values[:-regions].reshape(NETWORK_VIEWS, -1, *values.shape[1:]).mean(axis=0)
+    """Average values, given for each multiview feature along the first axis, over the two networks."""
+    return values.reshape(len(BANDS), -1, *values.shape[1:]).mean(axis=0)
 
 
-def _slow_correlation(runs: list[Series], step: int) -> Network:
-    smooth = [_equalise_frames(_moving_sum(run, step)) for run in runs]
-    return map_eigenvalues(correlate(stack_kept(smooth)), lambda values: np.log(_shrunk(values)))
+def _damping(eigenvalues: Array) -> Array:
+    return (np.maximum(eigenvalues, DAMPED_ABOVE) / DAMPED_ABOVE) ** -0.25
 
 
-def _covariance(runs: list[Series]) -> Network:
-    """Keep the regions' amplitudes, relative to the run's median region."""
-    kept = [run[kept_frames(run)] for run in runs]
-    frames = np.vstack([(run - run.mean(axis=0)) / np.median(run.std(axis=0)) for run in kept])
-    return map_eigenvalues(frames.T @ frames / len(frames), lambda values: np.log(_shrunk(values)))
+def _mean_over_step(run: Series, step: int) -> Series:
+    counts = moving_sum(np.where(kept_frames(run), 1.0, np.nan)[:, None], range(step))
+    return moving_sum(run, range(step)) / counts
 
 
-def _lagged_covariance(runs: list[Series], step: int) -> Network:
-    even = [_equalise_frames(run) for run in runs]
-    covariance, lagged = lagged_products(even, 0), lagged_products(even, step)
-    spread = np.sqrt(np.outer(np.diag(covariance), np.diag(covariance)))
-    whitening = map_eigenvalues(covariance / spread, lambda values: _shrunk(values) ** -0.25)
-    return whitening @ ((lagged + lagged.T) / spread) @ whitening
-
-
-def _shrunk(eigenvalues: Array) -> Array:
-    return (1 - SHRINKAGE) * np.maximum(eigenvalues, 0) + SHRINKAGE
-
-
-def _moving_sum(run: Series, reach: int) -> Series:
-    """Add to each kept frame the kept frames within reach."""
-    padded = np.pad(np.nan_to_num(run), ((reach, reach), (0, 0)))
-    total = np.lib.stride_tricks.sliding_window_view(padded, 2 * reach + 1, axis=0).sum(axis=-1)
-    return np.where(kept_frames(run)[:, None], total, np.nan)
-
-
-def _equalise_frames(run: Series) -> Series:
-    """Give every frame the same weight, so that a few large ones, often motion, do not decide the network."""
-    return run / np.maximum(np.linalg.norm(run, axis=1, keepdims=True), 1e-12)
-
-
-def _unit(values: Array) -> Array:
-    """Scale to the length 1 that the vector would have with nothing missing."""
-    return values / max(np.sqrt(np.nanmean(values**2) * len(values)), 1e-12)
+def _log_correlation(runs: list[Series]) -> Network:
+    frames = stack_kept(runs)
+    if len(frames) < 2:  # censoring has left no two frames a step apart
+        return np.zeros((frames.shape[1],) * 2)
+    return map_eigenvalues(correlate(frames), lambda values: np.log((1 - SHRINKAGE) * values + SHRINKAGE))

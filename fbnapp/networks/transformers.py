@@ -21,7 +21,7 @@ from fbnapp.arrays import Array, Scan
 from fbnapp.networks import coactivation, fusion, information, lasso
 from fbnapp.networks.correlation import high_order, pearson
 from fbnapp.networks.matrices import drop_weakest, edge_indices, upper_triangle
-from fbnapp.networks.multiview import NETWORK_NAMES, multiview_features
+from fbnapp.networks.multiview import BANDS, multiview_features
 from fbnapp.networks.scan_lists import ScanEstimator, ScanList, Scans, Trs, check_positive
 from fbnapp.networks.views import VIEWS, fused_network
 from fbnapp.signals.gaps import regions_to_drop
@@ -273,5 +273,4 @@ class MultiviewFeatures(_PerScan):
 
     def _feature_names(self, regions: list[str]) -> list[str]:
         edges = super()._feature_names(regions)
-        connections = [f"{network}:{edge}" for network in NETWORK_NAMES for edge in edges]
-        return connections + [f"autocorrelation:{region}" for region in regions]
+        return [f"{band}:{edge}" for band in BANDS for edge in edges]

@@ -26,7 +26,9 @@ def characteristics(
     people, further = analysis.included, analysis.facts.further_columns
     measures = {name: text for name, text in (MEASURES | _OTHER_FIGURES).items() if _tells_something(people[name])}
     measures |= {name: name for name, holds in further.items() if holds == "numbers"}
-    categories = {"label": "Class"} if with_class else {}
+    if number := analysis.facts.number:
+        measures = {"label": f"{number} ({analysis.facts.unit})" if analysis.facts.unit else number} | measures
+    categories = {"label": "Class"} if with_class and analysis.facts.classes else {}
     categories |= {name: name.capitalize() for name in ("sex", "site") if people[name].notna().any()}
     categories |= {name: name for name, holds in further.items() if holds == "categories"}
 

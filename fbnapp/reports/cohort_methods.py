@@ -23,7 +23,7 @@ def _sentences(analysis: Analysis) -> Iterator[str]:
         whom = listing((f"{counts[phrase]} {phrase}" for phrase in dict.fromkeys(facts.steps.values())), 30)
         yield f"Of {flow.having_data} participants with a usable scan, we left out, in turn, {whom}."
     sites = f" from {site_counts(people)}" if people["site"].notna().any() else ""
-    yield f"The analysis comprised {len(people)} participants ({class_counts(people, facts.classes)}){sites}."
+    yield f"The analysis comprised {len(people)} participants ({class_counts(people, facts)}){sites}."
     if column := facts.columns["label"]:
         positive = f", with {in_prose(facts.classes[1])} as the positive class" if len(facts.classes) == 2 else ""
         yield f"The outcome was the column '{column}' of the participants table{positive}."
@@ -31,6 +31,6 @@ def _sentences(analysis: Analysis) -> Iterator[str]:
         training = people[people["split"] == "training"]
         yield (
             f"The {len(analysis.tested)} participants whose {listing(rules, 30)} were held out as the test set "
-            f"({class_counts(analysis.tested, facts.classes)}), and the other {len(training)} were the training set "
-            f"({class_counts(training, facts.classes)})."
+            f"({class_counts(analysis.tested, facts)}), and the other {len(training)} were the training set "
+            f"({class_counts(training, facts)})."
         )

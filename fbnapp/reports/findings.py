@@ -8,10 +8,10 @@ import pandas as pd
 from scipy.stats import chi2_contingency
 
 from fbnapp.analysis.outcome import Analysis
-from fbnapp.analysis.verdict import ADJUSTED, SIGNIFICANCE
+from fbnapp.analysis.verdict import SIGNIFICANCE
 from fbnapp.errors import listing
-from fbnapp.learning.metrics import BALANCED_WITHIN
 from fbnapp.reports.confounding import Confounding
+from fbnapp.reports.wording import TITLES, Wording
 
 _ABOUT_AS_WELL = 0.05
 _FAR_FROM_TRAINING = 1.25
@@ -24,7 +24,8 @@ def with_interval(row: Any) -> str:
     """Format a value and its interval."""
     if np.isnan(row["value"]):
         return "n/a"
-    return f"{row['value']:z.2f} [{row['ci_low']:z.2f}, {row['ci_high']:z.2f}]".replace(" [nan, nan]", "")
+    form = ".3g" if row.get("metric") == "mae" and row["value"] < 1 else "z.2f"  # it is in the number's own units
+    return f"{row['value']:{form}} [{row['ci_low']:{form}}, {row['ci_high']:{form}}]".replace(" [nan, nan]", "")
 
 
 def p_text(p_value: float) -> str:
@@ -43,6 +44,7 @@ class Findings:
         people = analysis.tested
         self.strata = people["site"].fillna("").astype(str) + "\n" + people["denoising"].fillna("").astype(str)
         self.several_sites = self.strata.nunique() > 1
+        self.target, self.words = analysis.target, Wording.of(analysis, self.several_sites)
         self.permutations = int((analysis.table("permutations")["model"] == self.primary).sum())
 
     def row(self, metric: str, model: str | None = None) -> Any:
@@ -52,34 +54,38 @@ class Findings:
     @cached_property
     def confounding(self) -> Confounding:
         """What there is to say about confounds."""
-        return Confounding(self.analysis, self.stratum if self.several_sites else None)
+        return Confounding(self.analysis, self._shared, self.words)
 
     @cached_property
     def stratum(self) -> str:
         """What people must share to be compared."""
+        return listing(self._shared) or "site"
+
+    @cached_property
+    def _shared(self) -> list[str]:
         sites = self.analysis.tested["site"].nunique(dropna=False)
-        return "site" if self.strata.nunique() == sites else "denoising" if sites == 1 else "site and denoising"
+        return ["site"] * (sites > 1) + ["denoising"] * (self.strata.nunique() > sites)
 
     @cached_property
     def site_is_label(self) -> bool:
-        """Whether no site has two classes, so that the two cannot be separated."""
-        overall, within = (self.row(metric)["value"] for metric in ("auc", "auc_within_site"))
+        """Whether the label varies at no site, so that the two cannot be separated."""
+        overall, within = (self.row(metric)["value"] for metric in self.target.tested_metrics)
         return bool(self.several_sites and np.isnan(within) and not np.isnan(overall))
 
     @property
     def headline(self) -> str:
-        """The name of the AUC to go by."""
-        return "auc_within_site" if self.several_sites else "auc"
+        """The name of the metric to go by."""
+        return self.target.within_metric if self.several_sites else self.target.pooled_metric
 
     @property
     def headline_title(self) -> str:
         """That name in words."""
-        return "within-site AUC" if self.headline == "auc_within_site" else "AUC"
+        return TITLES[self.headline]
 
     @property
-    def balanced(self) -> str:
-        """The name of the balanced accuracy to go by. Site alone cannot raise it."""
-        return BALANCED_WITHIN if self.several_sites else "balanced_accuracy"
+    def chance(self) -> float:
+        """What that metric is for a model that knows nothing."""
+        return self.target.chance(self.headline)
 
     @property
     def overlap(self) -> str:
@@ -93,7 +99,7 @@ class Findings:
         if not self.models or self.site_is_label or self.overlap == "all":
             return False
         row = self.row(self.headline)
-        return bool(row["ci_low"] > 0.5 if np.isnan(row["p_value"]) else row["p_value"] < SIGNIFICANCE)
+        return bool(row["ci_low"] > self.chance if np.isnan(row["p_value"]) else row["p_value"] < SIGNIFICANCE)
 
     @property
     def is_held_out(self) -> bool:
@@ -103,7 +109,7 @@ class Findings:
     @property
     def has_probabilities(self) -> bool:
         """Whether the primary model's scores were calibrated. Those of format 1 were not."""
-        return self.analysis.target.probability_names[0] in self.analysis.table("predictions")
+        return any(name in self.analysis.table("predictions") for name in self.target.probability_names)
 
     def p_cell(self, p_value: float) -> str:
         """Format a permutation p-value for a table."""
@@ -125,37 +131,40 @@ class Findings:
         """Answer the question in a few sentences."""
         if self.analysis.facts.transfer:
             return self._transfer(self.analysis.facts.transfer)
-        row, groups = self.row(self.headline), listing(sorted(set(self.analysis.tested["label"])))
+        words = self.words
         if self.site_is_label:
-            verdict = (
-                f"{self._blamed.capitalize()} explains the result: no two classes share the same {self.stratum}, "
-                f"so no claim about {groups} can be made."
-            )
-        elif self.analysis.facts.comparable == 0:
-            verdict = f"No claim about {groups} can be made: no two classes share the same {self.confounding.dividing}."
-        elif self.has_evidence:
-            which = "Some of the" if self.analysis.facts.never_compared else "The"
-            verdict = f"{which} groups {groups} can be told apart better than chance{self.confounding.qualifier()}"
+            cause = f"{self._blamed.capitalize()} explains the result: {words.apart} {self.stratum}"
+            return [f"{cause}, so no claim about {words.subject} can be made."]
+        if self.analysis.facts.comparable == 0:
+            return [f"No claim about {words.subject} can be made: {words.apart} {self.confounding.dividing}."]
+        if self.has_evidence:
+            verdict = f"{words.claim} better than chance{self.confounding.qualifier()}"
         elif self._labels_follow_site():
             verdict = (
-                f"There is no evidence of a difference between {groups} with the same {self.stratum}. "
+                f"There is no evidence of {words.effect} with the same {self.stratum}. "
                 f"The labels follow {self._blamed}, so wherever a model beats chance over everyone, "
                 f"{self._blamed} explains the result."
             )
         else:
-            verdict = f"There is no evidence of a difference between {groups}."
-        if self.site_is_label or self.analysis.facts.comparable == 0:
-            return [verdict]
-        classes, balanced = len(self.analysis.facts.classes), self.row(self.balanced)["value"]
-        result = f"{self._who()}, the primary model ({self.primary}) reached {self._auc(row)}"
-        if not np.isnan(balanced):
-            result += f" and a {'within-site ' * self.several_sites}balanced accuracy of {balanced:.2f}"
-        result += f", where chance is 0.50{f' and {1 / classes:.2f}' * (classes > 2 and not np.isnan(balanced))}."
-        return [verdict, result, *self._adjusted(), *self._against_covariates()]
+            verdict = f"There is no evidence of {words.effect}."
+        result = f"{self._who()}, the primary model ({self.primary}) reached {self._reached(self.row(self.headline))}"
+        return [verdict, result + self._second_metric(), *self._adjusted(), *self._against_covariates()]
+
+    def _second_metric(self) -> str:
+        """Finish the sentence that gives the headline."""
+        metric = self.words.second_metric
+        value, chance = self.row(metric)["value"], self.target.chance(metric)
+        if not self.target.has_classes:
+            error = f"{self.row('mae')['value']:.3g} {self.analysis.facts.unit or ''}".strip()
+            return f". Its predictions had an R² of {value:z.2f}, and were off by {error} on average."
+        if np.isnan(value):
+            return f", where chance is {self.chance:.2f}."
+        levels = listing(dict.fromkeys(f"{level:.2f}" for level in (self.chance, chance)))
+        return f" and a {TITLES[metric]} of {value:.2f}, where chance is {levels}."
 
     @property
     def _blamed(self) -> str:
-        return self.stratum.replace(" and ", " or ")
+        return " or ".join(self._shared)
 
     def _who(self) -> str:
         tested, everyone = len(self.analysis.tested), len(self.analysis.included)
@@ -174,20 +183,22 @@ class Findings:
             test += f", the lowest that {self.analysis.evaluation.n_permutations:,} permutations can give"
         return f"{row['value']:.2f} (95% interval {row['ci_low']:.2f} to {row['ci_high']:.2f}{test})"
 
-    def _auc(self, row: Any) -> str:
-        article = "a" if self.headline == "auc_within_site" else "an"
+    def _reached(self, row: Any) -> str:
+        article = "an" if self.headline == "auc" else "a"
         return f"{article} {self.headline_title} of {self._in_words(row)}"
 
     def _adjusted(self) -> list[str]:
         """Give the adjusted AUC, and say what it leaves open and what the model's own adjustment took."""
-        facts, row, sentences = self.analysis.facts, self.row(ADJUSTED), []
+        facts, row, sentences = self.analysis.facts, self.row(self.target.adjusted_metric), []
         if not np.isnan(row["value"]):
             alike = "those confounds" if self.has_evidence else self.confounding.measured
-            sentences.append(f"Among people who are alike in {alike}, its adjusted AUC is {self._in_words(row)}.")
+            sentences.append(
+                f"Among people who are alike in {alike}, its adjusted {self.words.measure} is {self._in_words(row)}."
+            )
         if facts.unadjusted and not self.has_evidence:
             removed = listing(name for name in facts.adjusted_for if name not in ("site", "denoising"))
             sentences.append(
-                f"The adjustment for {removed} removed an effect: without it the AUC is "
+                f"The adjustment for {removed} removed an effect: without it the {self.words.measure} is "
                 f"{self._in_words(facts.unadjusted)}. These data cannot tell whether that effect is the brain's."
             )
         return sentences + (self.confounding.remarks() if self.has_evidence or facts.unadjusted else [])
@@ -195,7 +206,8 @@ class Findings:
     def _labels_follow_site(self) -> bool:
         if not self.several_sites:
             return False
-        return bool(chi2_contingency(pd.crosstab(self.strata, self.analysis.tested["label"])).pvalue < 0.01)
+        _, groups = self.target.shown_in_groups(list(self.analysis.tested["label"]))
+        return bool(chi2_contingency(pd.crosstab(self.strata.to_numpy(), np.array(groups))).pvalue < 0.01)
 
     def _against_covariates(self) -> list[str]:
         if "covariates" not in self.models or self.primary == "covariates":
@@ -207,7 +219,7 @@ class Findings:
         sentence = f"The covariates, with no brain data, reached {value:.2f}"
         if gain["value"] < _ABOUT_AS_WELL:
             return [f"{sentence}: they predict about as well as the primary model{' or better' * (gain['value'] < 0)}."]
-        if value < self.analysis.target.chance(self.headline):  # a lead over such a figure would flatter
+        if value < self.chance:  # a lead over such a figure would flatter
             return [f"{sentence}, which is no better than chance."]
         certain = "" if gain["ci_low"] > 0 else ", which may be chance"
         return [f"{sentence}; the primary model's lead is {with_interval(gain)}{certain}."]
@@ -215,22 +227,22 @@ class Findings:
     def _transfer(self, transfer: dict[str, Any]) -> list[str]:
         people = "other people" if self.overlap == "none" else "people"
         applied = (
-            f"A {self.primary} model, trained on {transfer['participants']} {people} to tell "
-            f"{listing(transfer['classes'][::-1])} apart, was applied to {len(self.analysis.included)} people."
+            f"A {self.primary} model, trained on {transfer['participants']} {people} to "
+            f"{self.words.purpose}, was applied to {len(self.analysis.included)} people."
         )
         figures = []
         if self.overlap == "all":
             result = "These are the very people that it was trained on, so its scores say nothing about anyone else."
-        elif not self.models or np.isnan(self.row("auc")["value"]):
-            result = "Without labels from two classes here, its AUC is unknown."
+        elif not self.models or np.isnan(self.row(self.target.pooled_metric)["value"]):
+            result = f"Without labels that differ here, its {self.words.measure} is unknown. See --label-column."
         elif self.site_is_label:
-            result = f"No two classes share the same {self.stratum} here, so {self._blamed} explains the result."
+            result = f"Here {self.words.apart} {self.stratum}, so {self._blamed} explains the result."
         elif self.analysis.facts.comparable == 0:
-            result = f"No claim can be made: no two classes share the same {self.confounding.dividing} here."
+            result = f"No claim can be made: {self.words.apart} {self.confounding.dividing} here."
         else:
             better = f"It does better than chance{self.confounding.qualifier()}"
-            result = better if self.has_evidence else "It gives no evidence of a difference."
-            figures = [f"It reached {self._auc(self.row(self.headline))}."]
+            result = better if self.has_evidence else f"It gives no evidence of {self.words.effect}."
+            figures = [f"It reached {self._reached(self.row(self.headline))}{self._second_metric()}"]
             if self.overlap == "unknown":
                 result += " That holds only if it was trained on none of them, which a model this old cannot show."
         unlike = "These scans are unlike those that it was trained on, so trust its scores less."

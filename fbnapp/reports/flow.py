@@ -6,7 +6,7 @@ from typing import Self
 import pandas as pd
 
 from fbnapp.analysis.members import UNKNOWN_SITE
-from fbnapp.analysis.outcome import Analysis
+from fbnapp.analysis.outcome import Analysis, Facts
 from fbnapp.errors import listing
 
 
@@ -35,11 +35,15 @@ class Flow:
         return self.everyone - sum(self.without_data.values())
 
 
-def class_counts(people: pd.DataFrame, classes: list[str]) -> str:
-    """Return a text such as ``ASD, n = 99; control, n = 102``, which can be read even if the classes are numbers."""
-    counts, order = people["label"].value_counts(), classes[::-1] if len(classes) == 2 else classes
+def class_counts(people: pd.DataFrame, facts: Facts) -> str:
+    """Return a text such as ``ASD, n = 99; control, n = 102``, or for a number its mean and spread."""
+    labels, classes = people["label"].dropna(), facts.classes
+    counts, order = labels.value_counts(), classes[::-1] if len(classes) == 2 else classes
     parts = [f"{in_prose(name)}, n = {counts[name]}" for name in order if name in counts]
-    return "; ".join(parts + [f"no label, n = {len(people) - counts.sum()}"] * int(counts.sum() < len(people)))
+    if facts.number and len(labels):
+        spread = f"{labels.mean():.4g} ± {labels.std():.3g} {facts.unit or ''}".strip()
+        parts = [f"{facts.number} {spread}, from {labels.min():g} to {labels.max():g}"]
+    return "; ".join(parts + [f"no label, n = {len(people) - len(labels)}"] * (len(labels) < len(people)))
 
 
 def in_prose(name: str) -> str:

@@ -6,7 +6,6 @@ import numpy as np
 
 from fbnapp.analysis.outcome import Analysis
 from fbnapp.analysis.scans import ARRAYS
-from fbnapp.analysis.verdict import ADJUSTED
 from fbnapp.errors import listing
 from fbnapp.reports.cohort_methods import describe_cohort
 from fbnapp.reports.findings import Findings
@@ -29,7 +28,7 @@ def group_level(analysis: Analysis) -> str:
 def _signals(analysis: Analysis) -> str:
     provenance, versions = analysis.facts.provenance, analysis.facts.versions
     if provenance.atlas != ARRAYS:
-        return describe_signals(provenance, [provenance.atlas], versions)
+        return describe_signals(provenance, analysis.facts.settings["atlases"], versions)
     return (
         f"The time series of {len(analysis.regions)} regions were taken as already denoised, and analysed with fbnapp "
         f"{versions['fbnapp']}. The runs of a scan were z-scored and pooled."
@@ -39,15 +38,14 @@ def _signals(analysis: Analysis) -> str:
 def _transfer(analysis: Analysis) -> str:
     facts = analysis.facts
     assert facts.transfer
-    return (
+    measure, intervals, scale = _measure(analysis)
+    text = (
         f"The model {facts.primary}, which {facts.models[facts.primary]}, had been trained on "
         f"{facts.transfer['participants']} participants. It was applied unchanged to {len(analysis.included)} "
-        "participants. Where labels were known, 95% intervals were computed on the logit scale [@delong1988]."
-    ) + (
-        f" AUC was tested by {count} permutations of the labels."
-        if (count := len(analysis.table("permutations")))
-        else ""
+        f"participants. Where labels were known, the measure was {measure}. {intervals}, {scale}."
     )
+    count = len(analysis.table("permutations"))
+    return text + f" It was tested by {count} permutations of the labels." * bool(count)
 
 
 def _models(analysis: Analysis) -> str:
@@ -77,9 +75,19 @@ def _models(analysis: Analysis) -> str:
 
 
 def _confounds(findings: Findings) -> str:
-    row = findings.row(ADJUSTED)
+    row = findings.row(findings.target.adjusted_metric)
     if np.isnan(row["value"]):
         return ""
+    if not findings.target.has_classes:
+        text = (
+            f"The adjusted correlation was the partial correlation given {findings.confounding.measured}, with an "
+            "intercept for each site, denoising, TR and number of runs and sessions. Each confound was piecewise "
+            "linear, with knots at its 10th, 33rd, 67th and 90th percentiles."
+        )
+        return text + (
+            f" It was tested by {findings.analysis.evaluation.n_permutations} random changes of sign of the outcome's "
+            "residuals, and interpreted only if the unadjusted test gave p < 0.05."
+        ) * (not np.isnan(row["p_value"]))
     text = (
         f"The adjusted AUC allowed for {findings.confounding.measured}. People were compared only with others of the "
         "same site, denoising, TR and number of runs and sessions. They were weighted by overlap weights [@li2018] "
@@ -93,32 +101,43 @@ def _confounds(findings: Findings) -> str:
     return text
 
 
+def _measure(analysis: Analysis) -> tuple[str, str, str]:
+    """Return the main metric, the variance of the intervals, and their scale."""
+    if analysis.facts.number:
+        measure = f"Pearson's correlation of the score with {analysis.facts.number}"
+        return measure, "95% intervals used the sandwich variance", "on Fisher's scale for correlations"
+    variance = "95% intervals used DeLong's variance [@delong1988] or its analogue for proportions"
+    return "the area under the ROC curve (AUC)", variance, "on the logit scale"
+
+
 def _validation(findings: Findings) -> str:
     analysis, facts = findings.analysis, findings.analysis.facts
     alike = f" among people with the same {findings.stratum}" if findings.several_sites else ""
     headline = f", and its headline value made comparisons only{alike}" if alike else ""
-    intervals = "95% intervals used DeLong's variance [@delong1988] or its analogue for proportions"
+    measure, intervals, scale = _measure(analysis)
     if findings.is_held_out:
         text = (
             "Each model was fitted to the training set, and then tested once. Of the test set, training knew only "
-            f"which sites and missing regions it had. The measure was the area under the ROC curve "
-            f"(AUC){headline}. {intervals}, on the logit scale."
+            f"which sites and missing regions it had. The measure was {measure}{headline}. "
+            f"{intervals}, {scale}."
         )
     else:
-        balanced_on = "class and site" if findings.several_sites else "class"
+        balanced_on = (
+            "class" if facts.classes else f"quantiles of {facts.number}"
+        ) + " and site" * findings.several_sites
         balance = f", with folds balanced on {balanced_on}" if analysis.evaluation.cv == "kfold" else ""
         text = (
             f"Models were evaluated by {findings.scheme}{balance}"
             f"{', keeping relatives together' if facts.columns['family'] else ''}. Everything learned from more than "
-            "one person was learned from the training fold alone. The area under the ROC curve (AUC) was "
-            f"{'pooled over' if analysis.evaluation.cv == 'loo' else 'averaged over'} folds{headline}. {intervals}, "
-            "doubled to allow for overlapping training folds, on the logit scale."
+            f"one person was learned from the training fold alone. The measure was {measure}, "
+            f"{'pooled over' if analysis.evaluation.cv == 'loo' else 'within'} folds{headline}. {intervals}, "
+            f"doubled to allow for overlapping training folds, {scale}."
         )
     if copies := int(analysis.included["same_scan_as"].notna().sum()):
         text += f" {copies} participants whose scans were copies of another's were kept together with them."
     if findings.permutations:
         text += (
-            f" AUC was tested by {findings.permutations} permutations of the labels"
+            f" The {findings.words.measure} was tested by {findings.permutations} permutations of the labels"
             f"{alike}, {'with the scores fixed' if findings.is_held_out else 'each with new folds and new fits'}"
             f"{', corrected over models by the maximum statistic' if analysis.evaluation.permute_all else ''}."
         )
@@ -128,6 +147,11 @@ def _validation(findings: Findings) -> str:
 
 
 def _probabilities(findings: Findings) -> Iterator[str]:
+    if not findings.target.has_classes:
+        yield (
+            "The primary model's scores were put into the outcome's units by a line, fitted to scores that the "
+            "training participants got from models trained without them. R² was computed against the training mean."
+        )
     if not findings.has_probabilities:
         return
     yield (
@@ -152,5 +176,6 @@ def _further_analyses(analysis: Analysis) -> Iterator[str]:
     if related := [name for name in analysis.facts.correlates if name in computed]:
         yield (
             f"Each participant's mean score was related to {listing(related, 30)} by Spearman's "
-            "correlation within class and site, with Fisher's 95% interval and no correction for multiple tests."
+            "correlation within sites, at the same label, with Fisher's 95% interval and "
+            "no correction for multiple tests."
         )

@@ -11,6 +11,8 @@ from fbnapp.learning.calibration import BRIER, SENSITIVITY_AT_90, SPECIFICITY_RE
 from fbnapp.reports.findings import Findings, with_interval
 from fbnapp.reports.flow import in_prose
 
+_PEOPLE_TO_TELL_AN_EXTREME = 30
+
 
 def further_results(findings: Findings) -> Iterator[str]:
     """Say what the primary model's scores are worth for one person, and how they follow ``--correlates``."""
@@ -24,7 +26,8 @@ def further_results(findings: Findings) -> Iterator[str]:
     asked_for = correlates[correlates["variable"].isin(facts.correlates)].dropna(subset="correlation")
     if not asked_for.empty:
         figures = (
-            f"{with_interval(row | {'value': row['correlation']})} with {row['variable']} in {in_prose(row['class'])}"
+            f"{with_interval(row | {'value': row['correlation']})} with {row['variable']}"
+            + (f" in {in_prose(row['class'])}" if facts.classes else f" at the same {facts.number}")
             for row in asked_for.to_dict("records")
         )
         yield f"Its score's correlation is {listing(figures, 6)}."
@@ -39,6 +42,8 @@ def what_was_used(findings: Findings) -> Iterator[str]:
         yield f"Columns used: {listing(used)}."
     if readings := "; ".join(f"'{column}' as {reading}" for column, reading in facts.readings.items()):
         yield f"Read {readings}."
+    if len(atlases := facts.settings["atlases"]) > 1:
+        yield f"The primary model combines the atlases {listing(atlases, 20)}. All else uses {atlases[0]}."
     if len(facts.classes) == 2:
         yield f"The positive class is {facts.classes[1]}."
     everyone = len(findings.analysis.table("participants"))
@@ -61,16 +66,26 @@ def cautions(findings: Findings) -> Iterator[str]:
     if findings.several_sites and not findings.site_is_label:
         classes = analysis.tested.groupby("site")["label"].nunique()
         if single := list(classes.index[classes == 1]):
-            yield f"Sites with one class add nothing to the within-site AUC: {listing(single)}."
+            alike = "class" if analysis.facts.classes else "value"
+            yield f"Sites with one {alike} add nothing to the {findings.headline_title}: {listing(single)}."
+    if analysis.facts.number:
+        yield from _extreme_outcome(analysis.included.dropna(subset="label"), analysis.facts.number)
     present = set(analysis.tested["label"].dropna())
     if len(present) > 1 and (absent := [name for name in analysis.facts.classes if name not in present]):
         yield f"Nobody of {listing(map(in_prose, absent))} was tested, so nothing is shown for them."
     known = analysis.table("correlates").groupby("variable")["correlation"].count()
     if unknown := [name for name in analysis.facts.correlates if known.get(name) == 0]:
-        whom = "in the test set" if findings.is_held_out else "of one class and site"
+        whom = "in the test set" if findings.is_held_out else "who are alike in site and label"
         yield f"The score cannot be related to {listing(unknown)}: too few people {whom} have a value."
     yield from _of_the_scans(findings)
     yield from (*analysis.facts.undecided, *analysis.facts.notes)
+
+
+def _extreme_outcome(people: pd.DataFrame, name: str) -> Iterator[str]:
+    squares = (people["label"] - people["label"].mean()) ** 2
+    if len(people) >= _PEOPLE_TO_TELL_AN_EXTREME and squares.max() > squares.sum() / 3:
+        who, value = people[["participant_id", "label"]].iloc[squares.argmax()]
+        yield f"The {name} of {who}, {value:g}, holds over a third of its variance. If it is a code, write n/a."
 
 
 def _of_the_scans(findings: Findings) -> Iterator[str]:
@@ -79,7 +94,7 @@ def _of_the_scans(findings: Findings) -> Iterator[str]:
     if people["denoising"].nunique(dropna=False) > 1:
         yield (
             f"The tables were not all denoised alike: {_denoising_differences(people)}. "
-            "The within-site AUC compares only people who were denoised alike."
+            f"The {findings.headline_title} compares only people who were denoised alike."
         )
     copies = people.dropna(subset="same_scan_as")
     groups = {

@@ -1,23 +1,34 @@
 """The summary of a group analysis, as plain text."""
 
 from fbnapp.analysis.outcome import Analysis
-from fbnapp.analysis.verdict import ADJUSTED
 from fbnapp.reports.findings import Findings, with_interval
 from fbnapp.reports.notes import cautions, further_results, what_was_used
+from fbnapp.reports.wording import TITLES
 
 
 def summary_text(analysis: Analysis) -> str:
     """Return the table of models, the findings and the notes."""
     findings = Findings(analysis)
-    balanced = "within-site " * findings.several_sites + "balanced accuracy"
+    tested = findings.headline, findings.target.adjusted_metric
+    plain = [findings.words.second_metric] if findings.target.has_classes else ["r2", "mae"]
     # With several sites these can rise through site alone, so they stay in metrics.tsv.
-    shares = [] if findings.several_sites else ["sensitivity", "specificity"]
-    rows = [["model", f"{findings.headline_title} [95% CI]", "p", "adjusted AUC", "p", balanced, *shares]]
+    shares = ["sensitivity", "specificity"] if findings.target.has_classes and not findings.several_sites else []
+    rows = [
+        [
+            "model",
+            f"{TITLES[tested[0]]} [95% CI]",
+            "p",
+            TITLES[tested[1]],
+            "p",
+            *map(TITLES.__getitem__, plain),
+            *shares,
+        ]
+    ]
     for model in findings.models:
         cells = [model]
-        for row in (findings.row(findings.headline, model), findings.row(ADJUSTED, model)):
+        for row in (findings.row(metric, model) for metric in tested):
             cells += [with_interval(row), findings.p_cell(row["p_value"])]
-        cells.append(with_interval(findings.row(findings.balanced, model)))
+        cells += [with_interval(findings.row(metric, model)) for metric in plain]
         rows.append(cells + [f"{findings.row(share, model)['value']:.2f}".replace("nan", "n/a") for share in shares])
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     table = ["  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip() for row in rows]

@@ -1,5 +1,7 @@
 """Find the usable frames and regions of a scan, and pool its runs."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from fbnapp.arrays import Mask, Scan, Series
@@ -76,6 +78,14 @@ def pool(scan: Scan) -> tuple[Series, Mask]:
 def frames_per_step(tr: float | None) -> int:
     """Return the whole number of frames nearest to two seconds, so that lags mean the same at any TR."""
     return max(1, int(STEP_SECONDS / tr + 0.5)) if tr else 1
+
+
+def moving_sum(run: Series, offsets: Sequence[int]) -> Series:
+    """Replace each kept frame by the sum of the kept frames at these offsets from it."""
+    reach = max(map(abs, offsets))
+    padded = np.pad(np.nan_to_num(run), ((reach, reach), (0, 0)))
+    total = sum(padded[reach + offset : reach + offset + len(run)] for offset in offsets)
+    return np.where(kept_frames(run)[:, None], total, np.nan)
 
 
 def lagged_products(runs: list[Series], lag: int) -> Series:

@@ -181,6 +181,6 @@ def test_an_applied_model_allows_for_baseline_columns():
     def renamed(study):
         return fbnapp.Study(study.scans, study.participants.rename(columns={"mean_fd": "fidgeting"}), 2)
 
-    trained, others = fbnapp.analyse(moving_study(), **QUICK), renamed(moving_study(seed=1))
+    trained, others = fbnapp.analyse(moving_study(), **QUICK), renamed(moving_study(seed=1, count=300))
     assert fbnapp.analyse(others, apply_model=trained).verdict == "beyond-confounds"
     assert fbnapp.analyse(others, apply_model=trained, baseline_columns=["fidgeting"]).verdict == "not-beyond-confounds"

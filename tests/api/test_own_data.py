@@ -83,7 +83,7 @@ def test_a_series_of_trs_is_matched_by_its_index(cohort):
         (lambda people, scans: fbnapp.Study(scans, "participants.tsv"), "data frame"),
         (lambda people, scans: fbnapp.Study(scans, regions=["n/a", *NAMES[1:]]), "n/a"),
         (lambda people, scans: fbnapp.Study(scans[:2], people.loc[[0, 0], ["age"]]), "reset_index"),
-        (lambda people, scans: fbnapp.Model("m", Ridge()), "classifier"),
+        (lambda people, scans: fbnapp.Model("m", Ridge().fit), "classifier"),
         (lambda people, scans: fbnapp.Model("m", LogisticRegression), "classifier"),
         (lambda people, scans: fbnapp.Model("m", "svm", fbnapp.Edges), "instance"),
         (lambda people, scans: fbnapp.Model("m", "svm", []), "name of a kind"),

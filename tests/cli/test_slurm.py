@@ -325,9 +325,6 @@ def test_wrong_usage_writes_and_submits_nothing(cluster, arguments, message):
 
 
 def test_a_group_job_that_is_bound_to_fail_is_refused(cluster):
-    series = next(cluster.data.glob("sub-001/func/*.tsv"))
-    shutil.copy(series, series.with_name(series.name.replace("Toy", "Other")))
-    assert "takes one atlas" in cluster.submit(expect=2)
     (cluster.data / "participants.tsv").unlink()
     assert "no participants.tsv" in cluster.submit(expect=1)
     assert "Submitted the participants" in cluster.submit("--only", "participant")

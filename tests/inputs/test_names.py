@@ -1,11 +1,14 @@
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fbnapp.inputs import plain_tables
+from fbnapp.inputs.atlases import aal
 from fbnapp.inputs.entities import OUTPUT, only, parse, stem
+from fbnapp.inputs.table_regions import name_regions
 
 ROOT = Path("/data")
 KEYS = {"ses": "session", "task": "task", "acq": "acquisition", "ce": "ceagent", "rec": "reconstruction"}
@@ -60,3 +63,10 @@ def test_any_file_name_gives_labels_that_are_safe_in_a_path(pieces):
 def test_names_that_tools_give(name, subject, atlas):
     assert plain_tables.subject_of(ROOT / name, ROOT) == subject
     assert plain_tables.as_run(ROOT / name, subject).atlas == atlas
+
+
+@pytest.mark.parametrize("form", ["ROI{:03d}", "roi_{}", "V{}", "Region {}"])
+def test_a_table_that_is_merely_numbered_gets_the_names_of_a_known_atlas(form):
+    labels, series = [form.format(number) for number in range(116, 0, -1)], np.zeros((3, 116))
+    assert name_regions(Path("a.tsv"), series, labels, aal()).regions[-2:] == ["Precentral_R", "Precentral_L"]
+    assert name_regions(Path("a.tsv"), series, labels, None).regions == labels

@@ -5,7 +5,7 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import brier_score_loss
 
-from fbnapp.learning.calibration import Calibration, by_fifths
+from fbnapp.learning.calibration import Calibration, by_fifths, probability_metrics
 from fbnapp.learning.curve import scores_by_training_size
 from fbnapp.learning.design import Design, Scheme
 from fbnapp.learning.engine import Data, Fitter, cross_validate, splits_of
@@ -43,7 +43,7 @@ def test_for_two_classes_it_is_logistic_regression_on_the_standardised_score():
     expected = LogisticRegression(tol=1e-10).fit(standard, labels).predict_proba(standard)
     calibration = Calibration.fit(scores, labels)
     np.testing.assert_allclose(calibration.probabilities(scores), expected, atol=1e-5)
-    found = calibration.apply(scores).metrics(scores[None], labels)
+    found = probability_metrics(calibration.apply(scores), scores[None], labels)
     assert found["brier"].value == pytest.approx(brier_score_loss(labels, expected[:, 1]), abs=1e-5)
 
 
@@ -75,21 +75,21 @@ def test_a_test_folds_labels_affect_no_probability_and_no_threshold(make, classe
     tested = folds[0] == 0
     changed = Design.of(np.where(tested, (design.labels + 1) % classes, design.labels))
     before, after = (cross_validate(make(data), own, folds, calibrate=True).calibrated for own in (design, changed))
-    np.testing.assert_array_equal(before.probabilities[:, tested], after.probabilities[:, tested])
-    np.testing.assert_array_equal(before.thresholds[:, tested], after.thresholds[:, tested])
-    assert not np.allclose(before.probabilities[:, ~tested], after.probabilities[:, ~tested])
+    np.testing.assert_array_equal(before.expected[:, tested], after.expected[:, tested])
+    np.testing.assert_array_equal(before.reference[:, tested], after.reference[:, tested])
+    assert not np.allclose(before.expected[:, ~tested], after.expected[:, ~tested])
 
 
 @pytest.mark.parametrize("make", [RidgeFitter, svm])
 def test_probabilities_come_true_and_the_threshold_spares_nine_controls_in_ten(make):
     data, design = simulated(1000, effect=1.2)
     scored = cross_validate(make(data), design, draw_folds(design, Scheme("kfold", 3, 1), 0), calibrate=True)
-    said, observed = by_fifths(scored.calibrated.probabilities.ravel(), design.labels == 1)
+    said, observed = by_fifths(scored.calibrated.expected.ravel(), design.labels == 1)
     assert np.ptp(said) > 0.7
     assert np.abs(said - observed).mean() < 0.04
-    assert scored.calibrated.metrics(scored.scores, design.labels)["specificity_reached"].value == pytest.approx(
-        0.9, abs=0.03
-    )
+    assert probability_metrics(scored.calibrated, scored.scores, design.labels)[
+        "specificity_reached"
+    ].value == pytest.approx(0.9, abs=0.03)
 
 
 def test_twins_do_not_make_the_model_sure():
@@ -97,7 +97,7 @@ def test_twins_do_not_make_the_model_sure():
     design = Design.of(twins % 2, families=twins)
     features = np.random.default_rng(0).normal(size=(100, 500))[twins] / np.sqrt(500)
     scored = cross_validate(RidgeFitter(Data.of(features)), design, draw_folds(design, Scheme(), 0), calibrate=True)
-    assert np.abs(scored.calibrated.probabilities - 0.5).mean() < 0.08
+    assert np.abs(scored.calibrated.expected - 0.5).mean() < 0.08
 
 
 def test_the_learning_curve_trains_on_whole_families_of_each_training_fold():

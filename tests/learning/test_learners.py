@@ -65,7 +65,7 @@ def test_statistics_from_sums_equal_those_of_the_adjusted_features(classes):
     adjusted = Adjustment.fit(data.take(TRAIN))[1]
     groups = [adjusted[design.labels[TRAIN] == code] for code in range(classes)]
     expected = ttest_ind(*groups[::-1]) if classes == 2 else f_oneway(*groups)
-    separation = Screen(data).separation(design.labels, TRAIN)
+    separation = Screen(data).separation(design.responses, TRAIN)
     np.testing.assert_allclose(separation.evidence(np.arange(80)).statistics, expected.statistic, atol=1e-8)
     assert separation.select(0.05).tolist() == np.flatnonzero(expected.pvalue < 0.05).tolist()
     assert separation.select(1e-300).tolist() == [expected.pvalue.argmin()]

@@ -35,7 +35,7 @@ def test_the_weights_make_the_classes_alike():
     young, old = (np.average(age[side], weights=weights[side]) for side in (~labels, labels))
     assert old == pytest.approx(young, abs=0.01)
     assert roc_auc_score(labels, age) > 0.75
-    assert overlap.auc(age[None, :, None]).value == pytest.approx(0.5, abs=0.01)
+    assert overlap.estimate(age[None, :, None]).value == pytest.approx(0.5, abs=0.01)
 
 
 def test_the_score_matrix_equals_refitting_without_each_family():

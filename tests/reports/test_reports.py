@@ -86,7 +86,7 @@ def test_with_no_effect_the_report_says_so_and_shows_no_connections(tmp_path):
 
 @pytest.mark.parametrize("strays", [0, 8], ids=["wholly", "mostly"])
 def test_with_labels_that_follow_site_the_report_blames_the_site(tmp_path, strays):
-    people = simulated_study(tmp_path / "data", 80, classes=("A", "B")).rename(columns={"diagnosis": "site"})
+    people = simulated_study(tmp_path / "data", 80, classes=("A", "B"), seed=1).rename(columns={"diagnosis": "site"})
     people["diagnosis"] = np.where((people["site"] == "A") ^ (people.index < strays), "control", "patient")
     people.to_csv(tmp_path / "data/participants.tsv", sep="\t", index=False)
     fbnapp(tmp_path / "data", tmp_path / "out", "participant")

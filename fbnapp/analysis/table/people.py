@@ -110,6 +110,10 @@ class People:
             self._categories[column] = self._cells(column).as_categories()
         return self._categories[column]
 
+    def as_numbers(self, column: str) -> Numbers:
+        """Return a column as numbers even if they are codes. Any other text is a fault."""
+        return read if isinstance(read := self.read(column), Numbers) else self._cells(column).as_numbers()
+
     def values(self, column: str, subjects: Collection[str]) -> list[str | None]:
         """Return people's categories, or stop if one of them is in doubt."""
         self.categories(column).check(subjects)

@@ -19,6 +19,8 @@ _FEW_VALUES = 5
 _MISSING_CODES = (99, 999, 9999, 99999, -9, -99)
 _CODE_DISTANCE = 5
 """Such a code means "missing" where it is this many times as large as any other value."""
+_CODES_BESIDE_A_SCALE = (*_MISSING_CODES, 777, 888, 998, 7777, 8888, -1, -2, -7, -8, -77, -88)
+_VALUES_OF_A_SCALE = 10
 _MISSING_AGES, _AGE_CODE_DISTANCE = (777, 888, 999, 9999), 1.5
 _BELOW = re.compile(r"(?i)[<≤]|under|below")
 _ABOVE = re.compile(r"(?i)[>≥+]|over|above|older|more")
@@ -150,6 +152,7 @@ class Cells:
         largest = max((abs(number) for number in numbers.values() if number not in codes), default=0)
         suspects = {text: number for text, number in numbers.items() if value_key(text) not in self.levels}
         far = {text for text, n in suspects.items() if n in codes and abs(n) > codes[n] * largest}
+        far |= set() if self._is_measure else _outside_the_scale(numbers) & suspects.keys()
         return far | {text for text, number in numbers.items() if number < 0 and self._is_measure}
 
     @cached_property
@@ -198,3 +201,12 @@ class Cells:
         if self._is_measure:
             return "years" if self._is_age else "mm"
         return "s" if self._unit_written == "ms" else self._unit_written
+
+
+def _outside_the_scale(numbers: Mapping[str, float]) -> set[str]:
+    """Return the codes that lie two whole ranges above a scale's values, or one below, as -9 does among IQs."""
+    scale = {number for number in numbers.values() if number not in _CODES_BESIDE_A_SCALE}
+    if len(scale) < _VALUES_OF_A_SCALE:
+        return set()
+    low, high = min(scale), max(scale)
+    return {text for text, n in numbers.items() if n > high + 2 * (high - low) or n < min(low - (high - low), 0)}

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from fbnapp.analysis.table.people import People
 from fbnapp.analysis.table.spelling import AGE_COLUMNS, MOTION_COLUMNS, SEX_COLUMNS, simplified
@@ -12,6 +12,7 @@ from fbnapp.errors import InputError, listing
 LABEL_COLUMNS = ("diagnosis", "group", "dx", "dxgroup")
 _SITES = ("site", "siteid", "sitename", "center", "centre", "scanner", "scannerid", "scannerserialnumber")
 _FAMILIES = ("familyid", "famid", "relfamilyid")
+_MEASURED = {"age": AGE_COLUMNS, "sex": SEX_COLUMNS, "motion": MOTION_COLUMNS}
 _GROUPING = re.compile(r"site|scanner|serial|manufacturer|centre|center|fam(?!ous)|twin|sibling|pedigree|household")
 
 
@@ -28,11 +29,18 @@ class Roles:
 
     def aliases(self) -> dict[str, str]:
         """Return the column that each role's name stands for."""
-        return {role: column for role, column in (vars(self) | {"diagnosis": self.label}).items() if column}
+        of_label = {role: self.label for role, names in _MEASURED.items() if simplified(self.label or "") in names}
+        return {role: column for role, column in (vars(self) | {"diagnosis": self.label} | of_label).items() if column}
 
     def unused_groupings(self, table: People) -> list[str]:
         """Return the other columns that look like a scanner or a family."""
         return [c for c in table.columns if _GROUPING.search(simplified(c)) and c not in vars(self).values()]
+
+
+def same_measure(table: People, name: str) -> str | None:
+    """Return the column that holds what another table had under a name, as ``AGE_AT_SCAN`` for ``age``."""
+    synonyms = next((names for names in _MEASURED.values() if simplified(name) in names), ())
+    return next(iter(table.recognise([simplified(name), *synonyms])), None)
 
 
 def find_roles(table: People, settings: Labels, label_needed: bool = True) -> Roles:
@@ -48,7 +56,8 @@ def find_roles(table: People, settings: Labels, label_needed: bool = True) -> Ro
     elif settings.label_column == "none" and not label_needed:
         labels = []
     else:
-        labels = [table.column(settings.label_column, "--label-column")]
+        by_role = {role: found[0] for role, names in _MEASURED.items() if (found := table.recognise(names))}
+        labels = [replace(table, aliases=by_role).column(settings.label_column, "--label-column")]
     if len(labels) > 1:
         raise InputError(
             f"{table.name}: columns {listing(labels)} could each be the label. Choose with --label-column."
@@ -62,6 +71,6 @@ def find_roles(table: People, settings: Labels, label_needed: bool = True) -> Ro
     others = [
         column(settings.site_column, "--site-column", _SITES),
         column(settings.family_column, "--family-column", _FAMILIES),
-        *(column(None, "", names) for names in (AGE_COLUMNS, SEX_COLUMNS, MOTION_COLUMNS)),
+        *(column(None, "", names) for names in _MEASURED.values()),
     ]
     return Roles(label, *(None if other == label else other for other in others))

@@ -25,7 +25,7 @@ def plot_intervals(
     ----------
     names : list of str
     values, lows, highs : (names,)
-        The estimates and the ends of their intervals, from 0 to 1.
+        The estimates and the ends of their intervals, up to 1.
     ax : matplotlib.axes.Axes, optional
         Where to draw. By default, a new figure.
     chance : float
@@ -43,7 +43,7 @@ def plot_intervals(
     ax.plot(values, places, "o", color=INK, clip_on=False)
     ax.set_yticks(places, [shortened(name, 44) for name in names])
     left = np.nanmin([chance - 0.1, *np.asarray(lows, float)]) - 0.03
-    ax.set(xlabel=label, xlim=(max(left, 0), 1), ylim=(len(names) - 0.5, -0.5))
+    ax.set(xlabel=label, xlim=(max(left, 0 if chance > 0 else -1), 1), ylim=(len(names) - 0.5, -0.5))
     return ax
 
 

@@ -22,10 +22,9 @@ _SPINE = 0.1
 
 def participants(analysis: Analysis) -> Iterator[Part]:
     """Show the way to those who were analysed, and describe their classes."""
-    everyone, people = analysis.table("participants"), analysis.included.fillna({"label": UNLABELLED})
-    classes = {
-        name: own for name in [*analysis.facts.classes, UNLABELLED] if len(own := people[people["label"] == name])
-    }
+    everyone, people = analysis.table("participants"), analysis.included
+    groups = analysis.groups | {UNLABELLED: people[people["label"].isna()]}
+    classes = {name: own for name, own in groups.items() if len(own)}
     yield _flow(analysis)
     tables: list[Part] = [characteristics(analysis, classes, "Table 1: the people who were analysed.")]
     if analysis.evaluation.test_on:
@@ -35,16 +34,22 @@ def participants(analysis: Analysis) -> Iterator[Part]:
         "Table 1: the groups, with standardised differences", [*tables, *_distributions(people, classes, analysis)]
     )
     if not everyone["included"].all():
-        named = everyone[~everyone["included"]][["participant_id", "label", "reason"]].fillna("n/a").to_numpy().tolist()
-        yield Table("Everyone who was left out", ["Participant", "Class", "Reason"], named, folded=True)
+        named = (
+            everyone[~everyone["included"]][["participant_id", "label", "reason"]]
+            .astype(object)
+            .fillna("n/a")
+            .to_numpy()
+            .tolist()
+        )
+        yield Table("Everyone who was left out", ["Participant", "Label", "Reason"], named, folded=True)
 
 
 def _flow(analysis: Analysis) -> Picture:
-    flow, people, classes = Flow.of(analysis), analysis.included, analysis.facts.classes
+    flow, people, facts = Flow.of(analysis), analysis.included, analysis.facts
     stages = [(f"{flow.everyone} people in the table or the data", flow.without_data)] if flow.without_data else []
     has_data = "in the table or the data" if analysis.facts.steps is None else "with a usable scan"
     stages += [(f"{flow.having_data} people {has_data}", flow.with_data)]
-    stages += [(f"{len(people)} analysed: {class_counts(people, classes)}", {})]
+    stages += [(f"{len(people)} analysed: {class_counts(people, facts)}", {})]
 
     figure = Figure()
     ax, line = figure.add_axes((0.01, 0.01, 0.98, 0.98)), 0.0
@@ -60,7 +65,7 @@ def _flow(analysis: Analysis) -> Picture:
         ends = []
         for left, name in ((0, "training"), (0.52, "test")):
             own = people[people["split"] == name]
-            ends.append(_box(ax, [f"{len(own)} for {name}", class_counts(own, classes)], left, left + 0.48, line + 1.2))
+            ends.append(_box(ax, [f"{len(own)} for {name}", class_counts(own, facts)], left, left + 0.48, line + 1.2))
             _arrow(ax, (left + _SPINE, line), (left + _SPINE, line + 1.2))
         line = max(ends)
     ax.set(xlim=(0, 1), ylim=(line, 0))
@@ -89,7 +94,7 @@ def _distributions(people: pd.DataFrame, classes: dict[str, pd.DataFrame], analy
     if not measures:
         return
     figure, axes = panels(len(measures), 2.6, width=min(9, 3.4 * len(measures)))
-    colour_of = class_colours(analysis.facts.classes)
+    colour_of = class_colours(analysis.groups)
     for ax, (column, title) in zip(axes, measures.items(), strict=True):
         for place, (name, own) in enumerate(classes.items()):
             across = place + np.random.default_rng(0).uniform(-0.25, 0.25, len(own))
@@ -97,8 +102,8 @@ def _distributions(people: pd.DataFrame, classes: dict[str, pd.DataFrame], analy
             if own[column].count():
                 ax.hlines(own[column].median(), place - 0.35, place + 0.35, "black", zorder=3)
         ax.set_xticks(range(len(classes)), [shortened(name, 12) for name in classes], rotation=30 * (len(classes) > 2))
-        ax.set(ylabel=title, xlabel="Class")
+        ax.set(ylabel=title, xlabel="Group")
     caption = (
-        "Each dot is a person, and each bar a median. Classes that differ here can be told apart without the brain."
+        "Each dot is a person, and each bar a median. Groups that differ here can be told apart without the brain."
     )
     yield Picture("participants", figure, caption)

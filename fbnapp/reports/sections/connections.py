@@ -28,14 +28,12 @@ def connections(findings: Findings) -> Iterator[Part]:
     if edges.empty:
         return
     if not findings.has_evidence:
-        yield Text(
-            ["No connections are shown. Without evidence that the classes differ, the strongest ones are noise."]
-        )
+        yield Text(["No connections are shown. Without evidence of an effect, the strongest ones are noise."])
         return
     model = findings.primary if findings.primary in set(edges["model"]) else edges["model"].iloc[0]
     top = edges[edges["model"] == model].head(SHOWN)
     statistic = _STATISTICS[top["statistic_type"].iloc[0]]
-    directions = colours(map(analysis.target.direction, range(len(analysis.facts.classes))))
+    directions = colours(map(analysis.target.direction, range(len(analysis.groups))))
 
     figure = Figure(figsize=(8.2, 8.8))
     ax = figure.add_axes((0, 0.11, 1, 0.85))  # room for the legends, which automatic layout can clip
@@ -66,7 +64,7 @@ def connections(findings: Findings) -> Iterator[Part]:
     yield Table("These connections as a table", header, rows, folded=True)
     lags = {interval_name(interval) for interval in analysis.facts.provenance.networks.coactivity_intervals}
     of_lags = [str(name) for name, own in edges.groupby("model", sort=False) if set(own["feature"]) <= lags]
-    if of_lags and findings.row(findings.headline, of_lags[0])["ci_low"] > 0.5:
+    if of_lags and findings.row(findings.headline, of_lags[0])["ci_low"] > findings.chance:
         yield Fold("The lags of co-activity", [*_lags(edges[edges["model"] == of_lags[0]], analysis, directions)])
     elif of_lags:
         yield Text(["The lags of co-activity are not shown, since that model's interval includes chance."])
@@ -97,7 +95,7 @@ def mean_networks(analysis: Analysis) -> Iterator[Part]:
         ax.set(title=title, xlabel="" if _groups(analysis) else "Region", ylabel="" if _groups(analysis) else "Region")
         ax.tick_params(labelsize=7)
     caption = (
-        "Mean Pearson correlation between regions in each class, and the difference on a scale of its own. This is a "
+        "Mean Pearson correlation between regions in each group, and the difference on a scale of its own. This is a "
         "description, not a test: it is not adjusted for site or motion, and any two groups differ a little."
     )
     yield Picture("networks", figure, caption)

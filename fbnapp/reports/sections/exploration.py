@@ -8,6 +8,7 @@ from fbnapp.reports.findings import Findings
 from fbnapp.reports.page import Part, Picture, Text, panels
 from fbnapp.reports.plots.style import GREY, INK, SECOND_PALETTE, colours
 from fbnapp.reports.sections.performance import plot_rows
+from fbnapp.reports.wording import heading
 
 
 def tuning(findings: Findings) -> Iterator[Part]:
@@ -32,8 +33,7 @@ def ablations(findings: Findings) -> Iterator[Part]:
     yield Text(
         ["These analyses are exploratory. Picking the best of them and reporting it would overstate the result."]
     )
-    aucs, title = table[table["metric"] == findings.headline], findings.headline_title
-    title = title[0].upper() + title[1:]
+    aucs, title = table[table["metric"] == findings.headline], heading(findings.headline)
     yield _methods(aucs[aucs["analysis"] == "method"], table[table["metric"] == "interclass_distance"], title)
 
     subsets = aucs[aucs["analysis"] == "subset"]

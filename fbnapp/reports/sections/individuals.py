@@ -11,9 +11,10 @@ from fbnapp.errors import listing
 from fbnapp.learning.calibration import BRIER, SENSITIVITY_AT_90, SPECIFICITY_REACHED, by_fifths
 from fbnapp.reports.findings import Findings, with_interval
 from fbnapp.reports.page import Part, Picture, Table, Text, panels
-from fbnapp.reports.plots.style import GREY, UNLABELLED, class_colours, shortened
+from fbnapp.reports.plots.style import GREY, INK, UNLABELLED, class_colours, shortened
 
 _MOST_SCATTER_PLOTS = 9
+_EVERYONE = "everyone"
 
 
 def probabilities(findings: Findings) -> Iterator[Part]:
@@ -62,10 +63,13 @@ def correlates(findings: Findings) -> Iterator[Part]:
     table = table[table["variable"].isin(analysis.facts.correlates)].rename(columns={"correlation": "value"})
     if table.empty:
         return
-    classes, names = analysis.facts.classes, analysis.target.score_names
+    classes, names = analysis.facts.classes or [_EVERYONE], analysis.target.score_names
     scores = _of_the_primary_model(analysis).groupby("participant_id")[names].mean()
     people = analysis.tested.dropna(subset="label").set_index("participant_id")
-    score_of = dict(zip(classes, names * 2 if len(classes) == 2 else names, strict=True))
+    if analysis.facts.number:
+        people, table = people.assign(label=_EVERYONE), table.assign(**{"class": _EVERYONE})
+    score_of = {name: names[min(code, len(names) - 1)] for code, name in enumerate(classes)}
+    colour_of = class_colours(analysis.facts.classes) | {_EVERYONE: INK}
     heading_of = {name: f"{name} (table)" if f"{name} (table)" in people else name for name in table["variable"]}
     shown = [name for name, own in heading_of.items() if own in people and people[own].count()][:_MOST_SCATTER_PLOTS]
 
@@ -81,14 +85,14 @@ def correlates(findings: Findings) -> Iterator[Part]:
             for name in classes:
                 own = people[people["label"] == name].dropna(subset=heading_of[variable])
                 points = own[heading_of[variable]], scores[score_of[name]][own.index]
-                ax.plot(*points, ".", color=class_colours(classes)[name], alpha=0.7, label=f" {shortened(name, 20)}")
-            ax.set(xlabel=shortened(variable), ylabel="Score" if len(classes) == 2 else "Score for their own class")
+                ax.plot(*points, ".", color=colour_of[name], alpha=0.7, label=f" {shortened(name, 20)}")
+            ax.set(xlabel=shortened(variable), ylabel="Score" if len(names) == 1 else "Score for their own class")
         figure.legend(*axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=4)
         yield Picture(
             "correlates", figure, f"The score of {findings.primary} against {listing(shown)}, for each person."
         )
     caption = (
-        "Spearman's correlation of the score with each variable, inside a class and within sites, with its 95% "
+        "Spearman's correlation of the score with each variable, at the same label and within sites, with its 95% "
         "interval. It needs a handful of people with a value. The intervals are not corrected for their number."
     )
     yield Table(caption, ["Variable", "Class", "People with a value", "Correlation"], rows)
@@ -99,19 +103,29 @@ def predictions(findings: Findings) -> Iterator[Part]:
     analysis, classes = findings.analysis, findings.analysis.facts.classes
     if not analysis.facts.transfer:
         return
-    table, scores = analysis.table("predictions").fillna({"label": UNLABELLED}), analysis.target.score_names
+    table, scores = analysis.table("predictions"), analysis.target.score_names
+    groups, of_each = analysis.target.shown_in_groups(list(table["label"]))
     figure, (ax,) = panels(1, 3.2, width=7)
-    for label, own in table.groupby("label"):
-        colour, name = class_colours(classes)[str(label)], f" {shortened(str(label))}"
+    for label, own in table.groupby(np.array([name or UNLABELLED for name in of_each])):
+        colour, name = class_colours(groups)[str(label)], f" {shortened(str(label))}"
         ax.plot(own[scores].max(axis=1), own["distance"], "o", color=colour, alpha=0.6, markersize=4, label=name)
     ax.axhline(1, color=GREY, linestyle=":")
-    title = f"Score; above 0 is {shortened(classes[1])}" if len(classes) == 2 else "Highest score"
+    title = (
+        f"Score; above 0 is {shortened(classes[1])}" if len(classes) == 2 else "Highest score" if classes else "Score"
+    )
     ax.set(xlabel=title, ylabel="Distance from the training mean")
     ax.legend(loc="center left", bbox_to_anchor=(1, 0.5))
     caption = "Each dot is a person. Training participants lie near the dotted line; trust scores far above it less."
     yield Picture("scores", figure, caption)
     columns = scores + (analysis.target.probability_names if findings.has_probabilities else [])
-    rows = table[["participant_id", "label", "predicted", *columns, "distance"]].round(3).to_numpy().tolist()
+    rows = (
+        table[["participant_id", "label", "predicted", *columns, "distance"]]
+        .round(3)
+        .astype(object)
+        .fillna("n/a")
+        .to_numpy()
+        .tolist()
+    )
     yield Table("Every prediction", ["Participant", "Label", "Predicted", *columns, "Distance"], rows, folded=True)
 
 

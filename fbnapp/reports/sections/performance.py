@@ -7,25 +7,12 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from fbnapp.analysis.verdict import ADJUSTED
-from fbnapp.learning.metrics import BALANCED_WITHIN, METRICS
 from fbnapp.reports.findings import Findings, p_text, with_interval
 from fbnapp.reports.page import Fold, Part, Picture, Table, panels
 from fbnapp.reports.plots import plot_confusion, plot_intervals, plot_null, plot_roc
-from fbnapp.reports.plots.style import class_colours, colours, shortened
+from fbnapp.reports.plots.style import GREY, INK, class_colours, colours, shortened
+from fbnapp.reports.wording import heading
 
-TITLES = {
-    "auc_within_site": "Within-site AUC",
-    ADJUSTED: "Adjusted AUC",
-    BALANCED_WITHIN: "Within-site balanced accuracy",
-    "auc": "AUC",
-    "accuracy": "Accuracy",
-    "sensitivity": "Sensitivity",
-    "specificity": "Specificity",
-    "balanced_accuracy": "Balanced accuracy",
-    "ppv": "PPV",
-    "npv": "NPV",
-}
 _MODEL_COLOURS = ("black", "#117733", "#AA4499", "#999933", "#882255", "#999999", "#44AA99", "#332288")
 """None is the colour of one of two classes."""
 _ACROSS_SITES = "These compare people of different sites, so site alone can raise them."
@@ -41,23 +28,27 @@ def models(findings: Findings) -> Iterator[Part]:
     if not findings.models:
         return
     analysis, names = findings.analysis, findings.models
-    shown = [findings.headline, ADJUSTED, findings.balanced]
+    shown = [findings.headline, findings.target.adjusted_metric, findings.words.second_metric]
     figure, axes = panels(len(shown), 0.9 + 0.3 * len(names), sharey=True)
     for ax, metric in zip(axes, shown, strict=True):
         rows_of_metric = pd.DataFrame([findings.row(metric, name) for name in names])
-        plot_rows(names, rows_of_metric, ax, chance=analysis.target.chance(metric), label=TITLES[metric])
+        plot_rows(names, rows_of_metric, ax, chance=analysis.target.chance(metric), label=heading(metric))
     source = "The saved model on these people" if analysis.facts.transfer else f"Results of {findings.scheme}"
     caption = f"{source}, with 95% intervals. The dotted line is chance."
     if len(names) > 1:
         caption += f" Go by {findings.primary}, which was fixed beforehand: the best of several models is partly luck."
     yield Picture("models", figure, caption)
     yield Fold("Every metric", [*_tables(findings, shown)])
-    yield Fold("ROC curves, the permutation test and errors", [*_curves(findings), _confusions(findings)])
+    if analysis.target.has_classes:
+        yield Fold("ROC curves, the permutation test and errors", [*_curves(findings), _confusions(findings)])
+    else:
+        yield _predicted_against_true(findings)
+    yield from _atlases(findings)
 
 
 def _tables(findings: Findings, shown: list[str]) -> Iterator[Part]:
     analysis, names, classes = findings.analysis, findings.models, findings.analysis.facts.classes
-    others = [metric for metric in ("auc", *METRICS[:-2]) if metric not in shown]
+    others = [metric for metric in findings.words.other_metrics if metric not in shown]
     macro = "; macro averages over the classes." if len(classes) > 2 else "."
     if findings.several_sites:
         yield Table(f"The metrics with their 95% intervals{macro}", ["", *names], _metric_rows(findings, shown))
@@ -67,8 +58,8 @@ def _tables(findings: Findings, shown: list[str]) -> Iterator[Part]:
     yield from _comparisons(findings)
     if not (by_class := analysis.table("class_metrics")).empty:
         own = by_class[by_class["model"] == findings.primary]
-        listed = [findings.headline] if findings.several_sites else ["auc", *METRICS[:-2]]
-        rows = [[TITLES[m], *map(with_interval, own[own["metric"] == m].to_dict("records"))] for m in listed]
+        listed = [findings.headline] if findings.several_sites else findings.words.other_metrics
+        rows = [[heading(m), *map(with_interval, own[own["metric"] == m].to_dict("records"))] for m in listed]
         yield Table(f"Each class against the rest, for {findings.primary}.", ["", *classes], rows)
 
 
@@ -76,7 +67,7 @@ def _metric_rows(findings: Findings, metrics: list[str]) -> list[list[str]]:
     rows = []
     for metric in metrics:
         own = [findings.row(metric, name) for name in findings.models]
-        rows.append([TITLES[metric], *map(with_interval, own)])
+        rows.append([heading(metric), *map(with_interval, own)])
         if any(p_values := [findings.p_cell(row["p_value"]) for row in own]):
             rows.append(["Permutation p", *p_values])
     return rows
@@ -121,13 +112,50 @@ def _curves(findings: Findings) -> Iterator[Part]:
         "so their areas can differ from the table's."
     )
     caption += f" {_ACROSS_SITES}" * findings.several_sites
-    if findings.permutations:
-        null = analysis.table("permutations").query("model == @findings.primary")[findings.headline]
-        plot_null(null, findings.row(findings.headline)["value"], axes[1], label=TITLES[findings.headline])
-        caption += (
-            f" On the right, what {findings.primary} scores with shuffled labels. A real effect lies beyond the grey."
+    yield Picture("curves", figure, caption + _plot_permutations(findings, axes[-1]))
+
+
+def _plot_permutations(findings: Findings, ax: Axes) -> str:
+    """Draw the null distribution, if there is one, and return its caption."""
+    if not findings.permutations:
+        return ""
+    null = findings.analysis.table("permutations").query("model == @findings.primary")[findings.headline]
+    plot_null(null, findings.row(findings.headline)["value"], ax, label=heading(findings.headline))
+    return f" On the right, what {findings.primary} scores with shuffled labels. A real effect lies beyond the grey."
+
+
+def _predicted_against_true(findings: Findings) -> Picture:
+    rows = findings.analysis.table("predictions").query("model == @findings.primary")
+    people, name = rows.groupby("participant_id")[["label", "predicted"]].mean(), shortened(findings.words.subject)
+    figure, axes = panels(1 + bool(findings.permutations), 3.4, width=9 if findings.permutations else 5.5)
+    axes[0].plot(people["label"], people["predicted"], ".", color=INK, alpha=0.5, rasterized=len(people) > 1000)
+    axes[0].axline((people["label"].mean(),) * 2, slope=1, color=GREY, linestyle=":")
+    name += f" ({unit})" if (unit := findings.analysis.facts.unit) else ""
+    axes[0].set(xlabel=f"True {name}", ylabel=f"Predicted {name}")
+    caption = (
+        f"What {findings.primary} predicts for each person. A model that is unsure stays near the mean, so the cloud "
+        "is flatter than the dotted line of perfect predictions."
+    )
+    caption += " A prediction makes no use of the person's site." * findings.several_sites
+    return Picture("curves", figure, caption + _plot_permutations(findings, axes[-1]))
+
+
+def _atlases(findings: Findings) -> Iterator[Part]:
+    table, shown = findings.analysis.table("atlas_metrics"), (findings.headline, findings.target.adjusted_metric)
+    if table.empty:
+        return
+    figure, axes = panels(2, 1.2 + 0.3 * table["atlas"].nunique(), sharey=True, width=7.5)
+    for ax, metric in zip(axes, shown, strict=True):
+        alone = table[table["metric"] == metric].to_dict("records")
+        names = ["All together", *(f"{row['atlas']} alone ({row['regions']} regions)" for row in alone)]
+        plot_rows(
+            names, pd.DataFrame([findings.row(metric), *alone]), ax, chance=findings.chance, label=heading(metric)
         )
-    yield Picture("curves", figure, caption)
+    caption = (
+        f"{findings.primary} on all atlases together, which is the result to report, and on each alone. Those are "
+        "exploratory: the best of them is partly luck."
+    )
+    yield Picture("atlases", figure, caption)
 
 
 def _confusions(findings: Findings) -> Picture:

@@ -7,9 +7,8 @@ import pandas as pd
 from fbnapp.reports.findings import Findings, with_interval
 from fbnapp.reports.page import Fold, Part, Picture, Table, panels
 from fbnapp.reports.plots.style import GREY, INK, shortened
-from fbnapp.reports.sections.performance import TITLES, plot_rows
-
-_IN_THE_TABLE = ("sensitivity", "specificity")
+from fbnapp.reports.sections.performance import plot_rows
+from fbnapp.reports.wording import heading
 
 
 def subgroups(findings: Findings) -> Iterator[Part]:
@@ -25,21 +24,22 @@ def subgroups(findings: Findings) -> Iterator[Part]:
     names = [f"{row['variable'].capitalize()} {shortened(row['level'])}" for row in shown.to_dict("records")]
     figure, (ax,) = panels(1, 0.9 + 0.24 * len(shown), width=5.8)
     labels = [f"{name} ({count:.0f})" for name, count in zip(names, shown["participants"], strict=True)]
-    plot_rows(labels, shown, ax, chance=analysis.target.chance(pooled), label=TITLES[findings.headline])
+    plot_rows(labels, shown, ax, chance=analysis.target.chance(pooled), label=heading(findings.headline))
     ax.axvline(findings.row(findings.headline)["value"], color=INK, linestyle="--", linewidth=0.8)
     caption = (
         f"{findings.primary} in each subgroup, with its number of people and 95% interval. The dashed line is "
-        "everyone, and the dotted one chance. A small subgroup has a wide interval, and one with a single class "
-        "has no AUC."
+        "everyone, and the dotted one chance. A small subgroup has a wide interval, and one with a single label "
+        f"has no {findings.words.measure}."
     )
     yield Picture("subgroups", figure, caption)
 
-    columns = [table[table["metric"] == metric].to_dict("records") for metric in (findings.headline, *_IN_THE_TABLE)]
+    listed = [findings.headline, *(("sensitivity", "specificity") if analysis.facts.classes else ("r2", "mae"))]
+    columns = [table[table["metric"] == metric].to_dict("records") for metric in listed]
     rows = [
         [name, f"{own[0]['participants']:.0f}", *map(with_interval, own)]
         for name, *own in zip(names, *columns, strict=True)
     ]
-    header = ["Subgroup", "People", *(TITLES[metric] for metric in (findings.headline, *_IN_THE_TABLE))]
+    header = ["Subgroup", "People", *(heading(metric) for metric in listed)]
     yield Table("The subgroups as a table", header, rows, folded=True)
 
 
@@ -52,7 +52,7 @@ def learning_curve(findings: Findings) -> Iterator[Part]:
     figure, (ax,) = panels(1, 2.6, width=5.2)
     ax.plot(curve["participants"], curve["value"], "o-", color=INK)
     ax.axhline(findings.analysis.target.chance(findings.headline), color=GREY, linestyle=":")
-    ax.set(xlabel="People in training", ylabel=TITLES[findings.headline], xlim=(0, None))
+    ax.set(xlabel="People in training", ylabel=heading(findings.headline), xlim=(0, None))
     caption = (
         f"{findings.primary}, trained on parts of the training data and tested on the same people. A curve that still "
         "rises suggests that more people would help. It does not say by how much."

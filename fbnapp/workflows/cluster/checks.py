@@ -12,7 +12,7 @@ from fbnapp.analysis.validity import checked_design
 from fbnapp.config import Settings
 from fbnapp.derivatives.description import check_output_dir
 from fbnapp.derivatives.layout import subjects_in
-from fbnapp.errors import InputError, UsageError, listing
+from fbnapp.errors import InputError, UsageError
 from fbnapp.identifiers import Matcher
 from fbnapp.inputs.participants import find_table
 from fbnapp.options import RULE, flag
@@ -55,7 +55,7 @@ def check_table(settings: Settings, planned: dict[str, list[ScanJob]]) -> None:
     others = dict.fromkeys(subjects_in(settings.bids_dir), NO_RESULTS)
     members = choose_members(table, sessions, others, options, options.covariates if training else [], training)
     if training:
-        checked_design(members, options)
+        options.for_target(checked_design(members, options).target)
 
 
 def _without_quality_figures(options: dict[str, Any], table: People) -> dict[str, Any]:
@@ -82,12 +82,3 @@ def _expected_sessions(settings: Settings, planned: dict[str, list[ScanJob]]) ->
         elif in_use := sessions & named if sessions else named:
             expected[subject] = sorted(in_use)
     return expected
-
-
-def check_one_atlas(planned: dict[str, list[ScanJob]]) -> None:
-    """Check that the group job will know which atlas to take."""
-    if len(atlases := sorted({job.provenance.atlas for jobs in planned.values() for job in jobs})) > 1:
-        raise UsageError(
-            f"The group job takes one atlas, and there are {listing(atlases)}. Choose one with --atlases, "
-            "or use --only participant and then --only group for each."
-        )

@@ -29,7 +29,6 @@ def submit_study(settings: Settings, request: Request) -> Iterator[str]:
     if not (subjects or queued or next(output.glob("sub-*"), None)):
         raise InputError(f"{output}: it holds no participant-level results. Run the participant level first.")
     if "group" in request.levels:
-        checks.check_one_atlas(planned)
         checks.check_table(settings, planned)
     elif not subjects:
         yield "Nothing to submit."

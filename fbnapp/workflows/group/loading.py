@@ -57,8 +57,8 @@ def load(
 
 def load_study(settings: Settings, frame: pd.DataFrame | None = None, need_table: bool = False) -> Study:
     """Choose the scans, and read the table that describes their people."""
-    atlas, unusable = choose_scans(settings)
-    sessions = atlas.session_labels()
+    (atlas, *others), unusable = choose_scans(settings)
+    sessions = {subject: labels for own in (*others, atlas) for subject, labels in own.session_labels().items()}
     if frame is None:
         table = find_and_read_table(settings, sessions, unusable, need_table)
     else:
@@ -71,7 +71,7 @@ def load_study(settings: Settings, frame: pd.DataFrame | None = None, need_table
         settings={name: value for name, value in settings.by_name().items() if name in _SELECTING},
         label_column=settings.labels.label_column,
     )
-    return Study.from_parts(table, atlas, source)
+    return Study.from_parts(table, atlas, source, {own.provenance.atlas: own for own in others})
 
 
 def find_and_read_table(settings: Settings, sessions: Sessions, others: Collection[str], needed: bool) -> People:

@@ -12,6 +12,7 @@ from fbnapp.analysis.options import Options
 from fbnapp.analysis.outcome import Analysis
 from fbnapp.analysis.plan import Plan
 from fbnapp.analysis.study import Study
+from fbnapp.analysis.table.roles import same_measure
 from fbnapp.derivatives.analysis import read_analysis
 from fbnapp.derivatives.saved_models import load_model
 from fbnapp.errors import InputError, UsageError, listing
@@ -31,6 +32,7 @@ class Results(Analysis):
     metrics = _table("metrics", "Each model's metrics")
     class_metrics = _table("class_metrics", "With more than two classes, each against the rest")
     site_metrics = _table("site_metrics", "With several sites, the metrics at each")
+    atlas_metrics = _table("atlas_metrics", "With several atlases, the primary model on each alone")
     subgroup_metrics = _table("subgroup_metrics", "The metrics by sex and by thirds of age")
     learning_curve = _table("learning_curve", "The primary model when it is trained on fewer people")
     comparisons = _table("comparisons", "Paired differences from the baselines")
@@ -65,7 +67,8 @@ class Results(Analysis):
         scored = applied.predictions.drop(columns=["repeat", "fold"]).set_index("participant_id")
         predictions = scored.reindex(identifiers).reset_index()
         if label := columns.get("label"):
-            predictions["label"] = study.table.categories(label).of(study.subjects)
+            read = study.table.categories(label) if self.target.has_classes else study.table.as_numbers(label)
+            predictions["label"] = read.of(study.subjects)
         return predictions
 
     def fitted(self, model: str | None = None) -> FittedModel:
@@ -101,7 +104,8 @@ class Results(Analysis):
 
     def _columns_in(self, study: Study) -> dict[str, str | None]:
         """Return the columns that were used here, by role, as far as another study has them too."""
-        return {role: name for role, name in self.facts.columns.items() if name in study.table.columns}
+        found = {role: name for role, name in self.facts.columns.items() if name in study.table.columns}
+        return found | ({"label": same_measure(study.table, self.facts.number)} if self.facts.number else {})
 
 
 def analyse(study: Study, **options: Any) -> Results:

@@ -1,10 +1,11 @@
-"""Choose each participant's scans among the stored ones: one atlas, one task, one set of settings."""
+"""Choose each participant's scans among the stored ones: one task, and one set of settings in each atlas."""
 
 import logging
 from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
+from fbnapp.analysis.atlases import lead_among
 from fbnapp.analysis.provenance import METHOD_VERSION, PER_PARTICIPANT, Provenance, differing_settings
 from fbnapp.config import Settings
 from fbnapp.derivatives import layout
@@ -24,8 +25,8 @@ from fbnapp.workflows.group.stored_scans import StoredScans, StoredSession
 logger = logging.getLogger(__name__)
 
 
-def choose_scans(settings: Settings) -> tuple[StoredScans, dict[str, str]]:
-    """Return the selected scans, and why each other participant with outputs has none.
+def choose_scans(settings: Settings) -> tuple[list[StoredScans], dict[str, str]]:
+    """Return the selected scans in each atlas, the lead first, and why any other participant with outputs has none.
 
     Where the selection leaves a choice, stop and name the flag.
     """
@@ -52,16 +53,21 @@ def choose_scans(settings: Settings) -> tuple[StoredScans, dict[str, str]]:
         problems = [run.reason for record in everything for run in record.runs if run.reason]
         detail = f"For instance, {problems[0]}" if problems else "Check the selection options."
         raise InputError(f"{output}: no selected participant has a usable run. {detail}")
-    atlas = _choose_atlas(scans, settings)
-    scans = [scan for scan in scans if scan.record.provenance.atlas == atlas]
-    root = find_input(settings, [r for own in records.values() for r in own if r.provenance.atlas == atlas])
+    names = _named_atlases(scans, settings)
+    scans = [scan for scan in scans if scan.record.provenance.atlas in names]
+    root = find_input(settings, [r for own in records.values() for r in own if r.provenance.atlas in names])
     scans, orphaned = _without_orphans(scans, root) if root else (scans, {})
     task = _choose_task(scans, output)
-    by_subject = {
-        str(g[0]["subject"]): g for g in grouped((s for s in scans if s["task"] == task), lambda s: s["subject"])
-    }
-    for subject, own in by_subject.items():
-        _check_one_sample(subject, own, "session" in selected.allowed)
+    atlases: dict[str, StoredScans] = {}
+    for name in names:
+        own_scans = (scan for scan in scans if (scan.record.provenance.atlas, scan["task"]) == (name, task))
+        by_subject = {str(own[0]["subject"]): own for own in grouped(own_scans, lambda scan: scan["subject"])}
+        for subject, own in by_subject.items():
+            _check_one_sample(subject, own, "session" in selected.allowed)
+        if by_subject:
+            atlases[name] = StoredScans(by_subject, _common_provenance(by_subject, settings), task, output, root)
+    atlas = next(iter(atlases)) if settings.selection.atlases or len(atlases) == 1 else lead_among(atlases)
+    lead = atlases.pop(atlas)
 
     def why(subject: str) -> str:
         relevant = [r for r in records[subject] if (r.provenance.atlas, r.entities.get("task")) == (atlas, task)]
@@ -71,10 +77,12 @@ def choose_scans(settings: Settings) -> tuple[StoredScans, dict[str, str]]:
             for r in record.runs
             if r.reason and selected.accepts(r.entities)
         ]
+        if not relevant and any(subject in other.sessions for other in atlases.values()):
+            return f"no results in atlas {atlas}"
         return " ".join(reasons) or ("no scan matches the selection" if records[subject] else "no finished results")
 
-    unusable = {subject: orphaned.get(subject) or why(subject) for subject in subjects if subject not in by_subject}
-    return StoredScans(by_subject, _common_provenance(by_subject, settings), task, output, root), unusable
+    unusable = {subject: orphaned.get(subject) or why(subject) for subject in subjects if subject not in lead.sessions}
+    return [lead, *atlases.values()], unusable
 
 
 def _without_orphans(scans: list[StoredSession], root: Path) -> tuple[list[StoredSession], dict[str, str]]:
@@ -96,17 +104,21 @@ def _without_orphans(scans: list[StoredSession], root: Path) -> tuple[list[Store
     return kept, reasons
 
 
-def _choose_atlas(scans: list[StoredSession], settings: Settings) -> str:
-    stored = _distinct(scan.record.provenance.atlas for scan in scans)
-    specs = settings.selection.atlases
-    named = {name for spec in specs for name in ([spec] if spec in stored else atlas_names(spec))}
-    named = {label for name in named for label in same_atlas(name, [str(label) for label in stored])}
-    chosen = [name for name in stored if name in named or not specs]
-    if len(chosen) != 1:
+def _named_atlases(scans: list[StoredSession], settings: Settings) -> list[str]:
+    """Return the stored atlases that ``--atlases`` names, in its order, or else all."""
+    stored = sorted({scan.record.provenance.atlas for scan in scans})
+    found = {
+        spec: [
+            label for name in ([spec] if spec in stored else atlas_names(spec)) for label in same_atlas(name, stored)
+        ]
+        for spec in settings.selection.atlases
+    }
+    if absent := [spec for spec, labels in found.items() if not labels]:
         raise InputError(
-            f"{settings.output_dir}: it has results for atlas {listing(stored)}. Choose one with --atlases."
+            f"{settings.output_dir}: it has results for atlas {listing(stored)}, but none for {listing(absent)}. "
+            "Choose among them with --atlases."
         )
-    return str(chosen[0])
+    return list(dict.fromkeys(label for labels in found.values() for label in labels)) or stored
 
 
 def _choose_task(scans: list[StoredSession], output_dir: Path) -> str | None:
@@ -138,7 +150,7 @@ def _common_provenance(scans: dict[str, list[StoredSession]], settings: Settings
             odd = listing(f"sub-{subject}" for subject, provenance in made_with if provenance == other)
             raise InputError(
                 f"{settings.output_dir}: {odd} differ from the others in their settings: {listing(differences)}. "
-                "Rerun the participant level for them with --overwrite."
+                f"Rerun the participant level for them in atlas {usual.atlas} with --overwrite, or choose --atlases."
             )
         given = {n: v for n, v in (vars(settings.signals) | vars(settings.networks)).items() if n in settings.given}
         if differences := differing_settings(given, other.settings()):

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from fbnapp.analysis.provenance import RunRecord
@@ -63,6 +64,10 @@ class StoredScans(AtlasScans):
     def session_labels(self) -> dict[str, list[str]]:
         """Return each participant's sessions. Scans without that entity have none."""
         return {s: [label for session in own if (label := session["session"])] for s, own in self.sessions.items()}
+
+    @cached_property
+    def size(self) -> int:
+        return len(read_region_names(self.output_dir, next(iter(self.sessions.values()))[0].record))
 
     def regions_of(self, subjects: Sequence[str]) -> AtlasRegions:
         records = [session.record for subject in subjects for session in self.sessions[subject]]

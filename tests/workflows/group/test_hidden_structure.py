@@ -43,7 +43,7 @@ def test_copies_are_named_and_share_a_fold(tmp_path, scheme):
 
 def test_a_study_of_copies_is_refused(tmp_path):
     places = prepared(tmp_path, scans_of(2) * 5)
-    assert "under 4 independent people" in fbnapp(*places, "group", *QUICK, expect=1).text
+    assert "too few independent people" in fbnapp(*places, "group", *QUICK, expect=1).text
 
 
 def test_a_model_knows_its_training_people_by_their_data(tmp_path):
@@ -64,7 +64,8 @@ def test_a_model_knows_its_training_people_by_their_data(tmp_path):
 def test_denoising_that_follows_the_label_gives_no_claim(tmp_path, strays):
     without_global_signal = (np.arange(60) % 2 == 1) ^ (np.arange(60) < strays)
     scans = [
-        s - s.mean(axis=1, keepdims=True) * gone for s, gone in zip(scans_of(60), without_global_signal, strict=True)
+        s - s.mean(axis=1, keepdims=True) * gone
+        for s, gone in zip(scans_of(60, seed=1), without_global_signal, strict=True)
     ]
     places = prepared(tmp_path, scans)
     for path, gone in zip(sorted(places[0].glob("sub-*/func/*.json")), without_global_signal, strict=True):

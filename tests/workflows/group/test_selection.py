@@ -126,7 +126,7 @@ def test_mixed_settings_are_refused(lab):
     assert "sub-03 differ from the others in their settings: --dummy-scans 2 against auto" in lab.group(expect=1)
 
 
-def test_tasks_are_never_pooled_and_atlases_need_a_choice(lab):
+def test_tasks_are_never_pooled(lab):
     lab.add(entities="task-motor").participants()
     assert load(lab.out).atlas.task == "motor"
     lab.add(slice(1), entities="task-nback").participants()
@@ -136,7 +136,8 @@ def test_tasks_are_never_pooled_and_atlases_need_a_choice(lab):
     assert [np.shape(scan) for scan in load(lab.out, task_id="motor").scans] == [(70, 6)] * 8  # one run each
 
     lab.add(slice(1), entities="task-motor", atlas="Other").participants()
-    assert "atlas Other and Toy. Choose one with --atlases" in lab.group(expect=1)
+    assert list(load(lab.out, task_id="motor").atlases) == ["Toy", "Other"]
+    assert "atlas Other and Toy, but none for Third" in lab.group("--atlases", "Third", expect=1)
     assert load(lab.out, atlases="Other").subjects == ["01"]
 
 
