@@ -34,12 +34,14 @@ class Trial:
         self.design, self.confounds, fitters, self.sites = prepared(study, models=["multiview"], **options)
         self.fitter = fitters["multiview"]
 
-    def run(self, chances, seed):
-        """Draw a label for each family from its first member's (people, classes) chances, and judge it."""
+    def drawn(self, chances, seed):
+        """Draw a label for each family from its first member's (people, classes) chances."""
         first = np.unique(self.design.families, return_index=True)[1]
         luck = np.random.default_rng([7, seed]).random((len(first), 1))
-        labels = (luck > chances[first].cumsum(axis=1)[:, :-1]).sum(axis=1)[self.design.families]
-        return self.judge(replace(self.design, labels=labels), seed)
+        return (luck > chances[first].cumsum(axis=1)[:, :-1]).sum(axis=1)[self.design.families]
+
+    def run(self, chances, seed):
+        return self.judge(replace(self.design, labels=self.drawn(chances, seed)), seed)
 
     def judge(self, design, seed):
         scheme, target = self.options.scheme, design.target

@@ -15,6 +15,15 @@ _AAL_LOBES = {
     "Subcortical": ("Caudate", "Putamen", "Pallidum", "Thalamus"),
     "Cerebellum": ("Cerebel", "Vermis"),
 }
+_IN_SCHAEFERS_NAMES = re.compile(
+    r"(?:^|_)[LR]H_((?:Vis(?:Cent|Peri)?|SomMot|DorsAttn|SalVentAttn|Limbic|Cont|Default|TempPar|Aud|Language)[ABC]?)_"
+)
+_IN_GORDONS_NAMES = re.compile(
+    r"[LR]_(Auditory|CinguloOperc|CinguloParietal|Default|DorsalAttn|FrontoParietal|MedialParietal|ParietoOccip"
+    r"|RetrosplenialTemporal|Salience|SMhand|SMmouth|VentralAttn|Visual)_\d+"
+)
+_SUBCORTEX_OF_4S = re.compile(r"[LR]H(-.+|_Hippocampus|_Amygdala)")
+_NO_NETWORK = ("none", "unassigned", "uncertain", "unknown", "no network found")
 _SIDE_WORDS = {"left": {"l", "lh", "left"}, "right": {"r", "rh", "right"}}
 _MIDLINE_MM = 5  # a centre that is closer to x = 0 says nothing about the side
 _WHOLE_BRAIN_MM = 80
@@ -41,10 +50,23 @@ class Region:
 
 
 def named_region(index: int, name: str, network: str | None = None) -> Region:
-    """Make a region, and tell its lobe or network from AAL's or Schaefer's kind of name."""
-    schaefer = re.search(r"(?:^|_)[LR]H_([A-Za-z]+)_", name)
-    lobe = next((lobe for lobe, starts in _AAL_LOBES.items() if name.startswith(starts)), None)
-    return Region(index, name, network or (schaefer[1] if schaefer else lobe))
+    """Make a region. Where no network is given, tell it or the lobe from the kind of name."""
+    network = network or _network_in(name)
+    return Region(index, name, None if (network or "").casefold() in _NO_NETWORK else network)
+
+
+def _network_in(name: str) -> str | None:
+    if named := _IN_SCHAEFERS_NAMES.search(name) or _IN_GORDONS_NAMES.fullmatch(name):
+        return named[1]
+    if _SUBCORTEX_OF_4S.fullmatch(name):
+        return "Subcortex"
+    return next((lobe for lobe, starts in _AAL_LOBES.items() if name.startswith(starts)), None)
+
+
+def are_lobes(regions: Sequence[Region]) -> bool:
+    """Whether the regions' groups are anatomical, and no functional networks."""
+    groups = {region.network.casefold().removesuffix(" lobe") for region in regions if region.network}
+    return len(groups & {"frontal", "parietal", "temporal", "occipital"}) > 2
 
 
 def with_unique_names(regions: list[Region]) -> list[Region]:

@@ -7,12 +7,14 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from fbnapp.analysis import transfer
 from fbnapp.analysis.atlases import Wanted
 from fbnapp.analysis.cohort import Cohort, assemble_cohort
 from fbnapp.analysis.confounds import correlate_name
 from fbnapp.analysis.copies import copies_text, joined
+from fbnapp.analysis.differences import difference_tables
 from fbnapp.analysis.features import open_store
 from fbnapp.analysis.fitted import FittedModel
 from fbnapp.analysis.frames import Rows, as_frame
@@ -84,6 +86,7 @@ class Plan:
 
         tables: dict[str, Rows] = defaultdict(list)
         models: dict[str, FittedModel] = {}
+        tests: dict[str, pd.DataFrame] = {}
         memory_mb = execution.mem_mb or granted_memory_mb()
         keep_mb = _MEMORY_SHARE_FOR_TUNING * memory_mb if self.options.evaluation.tune else 0
         with open_store(cohort.sessions, cohort.region_names, execution, keep_mb) as store:
@@ -106,10 +109,13 @@ class Plan:
                 validation = Validation(cohort, design, store, self.options, facts, signatures)
                 tables, models = validation.run()
             (pearson,) = store.get([Recipe((FEATURES["pearson"],), cohort.provenance.networks, len(cohort.regions))])
+            if not self.trained:
+                permutations, comparison = self.options.evaluation.n_permutations, validation.comparison_of_everyone()
+                tests = difference_tables(pearson, cohort.regions, comparison, permutations, execution.random_seed)
             tables["participants"], networks = overview(cohort, pearson, self.target, copies)
         with_data = self.study.atlas.sessions
         facts.steps = {why: cohort.criteria.whom(why) for s, why in cohort.left_out.items() if s in with_data}
-        frames = {name: as_frame(name, rows, facts.holds(name)) for name, rows in tables.items()}
+        frames = {name: as_frame(name, rows, facts.holds(name)) for name, rows in (tables | tests).items()}
         return Analysis(facts, frames, cohort.regions, networks, models)
 
     @property

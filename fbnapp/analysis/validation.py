@@ -22,6 +22,7 @@ from fbnapp.analysis.trials import CrossValidation, HeldOut
 from fbnapp.analysis.verdict import SIGNIFICANCE, ConfoundCheck
 from fbnapp.arrays import Array, Indices
 from fbnapp.errors import InputError
+from fbnapp.learning.adjusted_test import Comparison, comparison_of
 from fbnapp.learning.catalog import MODELS, Model
 from fbnapp.learning.design import Design
 from fbnapp.learning.engine import Fit, Fitter
@@ -51,8 +52,8 @@ class Validation:
         self.primary = self._setup(options.primary)
         self.combination = Combination(self.primary)
         columns = [*options.covariates, *options.labels.baseline_columns]
-        confounds = confounds_of(cohort, columns, np.hstack(self.combination.gaps()))
-        self.check = ConfoundCheck([own.among(trial.tested) for own in confounds], self.scoring, trial.seed)
+        self.confounds = confounds_of(cohort, columns, np.hstack(self.combination.gaps()))
+        self.check = ConfoundCheck([own.among(trial.tested) for own in self.confounds], self.scoring, trial.seed)
         self.tables: dict[str, Rows] = defaultdict(list)
         self.validated: dict[str, Validated] = {}
         self.fitted: dict[str, FittedModel] = {}
@@ -80,6 +81,10 @@ class Validation:
             self.facts.features += fusion.recipe.sentences()
         self.facts.features = list(dict.fromkeys(self.facts.features))
         return {name: rows for name, rows in self.tables.items() if rows} | {"edges": self.tables["edges"]}, self.fitted
+
+    def comparison_of_everyone(self) -> Comparison:
+        """Return the confounds' hold on the whole cohort, of which a held-out set is only a part."""
+        return comparison_of(self.design, self.confounds) if self.options.evaluation.test_on else self.check.comparison
 
     def _setup(self, model: Model) -> Setup:
         return Setup(model, self.cohort, self.store, self.options, self.trial.compares_folds)

@@ -1,10 +1,13 @@
 """Find the time series that other pipelines have written, and undo what they did to censored frames."""
 
+import glob
 import json
 import os
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +17,7 @@ from fbnapp.errors import InputError, listing
 from fbnapp.inputs import plain_tables, upstream
 from fbnapp.inputs.entities import ACQUISITION, RUN_WITHIN_SCAN, Entities, entity_names, only, space_of, without
 from fbnapp.inputs.grids import read_columns
+from fbnapp.inputs.regions import networks_by_name
 from fbnapp.inputs.runs import Folder, Run, grouped
 
 _XCPD_COMPANIONS = {
@@ -50,6 +54,16 @@ def find_variants(root: Folder, raw: Folder | None, subject: str) -> Iterator[Ru
                     companions={"displacement": displacement} if displacement else {},
                     sidecars=(*filter(None, [of_image]), *folder.sidecars(entities)),
                 )
+
+
+@cache
+def listed_networks(root: Path, atlas: str) -> dict[str, str]:
+    """Return each region's network by its name, from the copy of the atlas's table that XCP-D keeps."""
+    for folder in (root / "sourcedata" / "atlases", root / "atlases"):
+        for path in sorted(folder.glob(f"**/*atlas-{glob.escape(atlas)}_*dseg.tsv")):
+            with suppress(InputError):  # the names may tell the networks too, and nothing else rests on them
+                return networks_by_name(path)
+    return {}
 
 
 def is_regional_series(entities: Entities) -> bool:

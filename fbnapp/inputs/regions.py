@@ -15,7 +15,7 @@ Cells = list[str]
 
 _NAME_COLUMNS = ("name", "region_name", "roi_name", "label_name", "label", "roi_label", "region", "roi")
 _INDEX_COLUMNS = ("index", "id", "value", "number", "roi_id", "region_id", "label_id")
-_NETWORK_COLUMNS = ("network", "network_label", "lobe")
+_NETWORK_COLUMNS = ("network", "network_label", "network_name", "netname", "community", "community_yeo", "lobe")
 _BACKGROUND = re.compile(
     r"0?|bg|na|nan|null|none|nothing|empty|void|air|outside(brain)?|(no|non)(label|region|brain)|clearlabel"
     r"|(un|not)(known|label+ed|defined|assigned|classified)|background.*|medialwall"
@@ -45,6 +45,14 @@ def read_regions(path: Path, values: list[int]) -> list[Region]:
     if len({region.index for region in regions}) < len(regions):
         raise InputError(f"{path}: it lists an index twice.")
     return with_unique_names(regions)
+
+
+def networks_by_name(path: Path) -> dict[str, str]:
+    """Return the network that a label file gives each region, if it gives any."""
+    table = _read_table(path)
+    return {
+        name: cell for name, cell in zip(table.names, table.networks or [], strict=False) if cell.lower() not in MISSING
+    }
 
 
 def _indices(path: Path, table: _Table, values: list[int]) -> list[int]:

@@ -11,10 +11,10 @@ from fbnapp.learning.design import Design
 from fbnapp.learning.engine import blocks
 from fbnapp.learning.metrics import Estimate
 from fbnapp.learning.numbers import beyond_rounding, centred_within, pearson_r
+from fbnapp.learning.projection import Projection
 
 _KNOTS = (0.1, 1 / 3, 2 / 3, 0.9)
 """A number can follow a confound far into its tails, where a class cannot, so the line bends there too."""
-_NEGLIGIBLE = 1e-8
 
 
 class Residuals:
@@ -23,9 +23,8 @@ class Residuals:
     def __init__(self, design: Design, confounds: Sequence[Confound]) -> None:
         self.design = confounding.stratified(design, confounds)
         self.basis = confounding.basis(confounds, self.design.strata, _KNOTS)
-        directions, sizes, _ = np.linalg.svd(self.basis, full_matrices=False)
-        self._directions = directions[:, sizes > _NEGLIGIBLE * sizes[0]]
-        self._residuals = beyond_rounding(self._left_of(design.labels), design.labels)
+        self._projection = Projection(self.basis)
+        self._residuals = beyond_rounding(self._projection.residuals(design.labels), design.labels)
         self.responses = self._residuals[:, None]
 
     @property
@@ -43,26 +42,18 @@ class Residuals:
 
     def estimate(self, scores: Array) -> Estimate:
         """Return the partial correlation of (repeats, people, 1) scores, averaged over the repeats."""
-        left = (beyond_rounding(self._left_of(own), own) for own in scores[..., 0])
+        left = (beyond_rounding(self._projection.residuals(own), own) for own in scores[..., 0])
         return Estimate.mean_of_defined([pearson_r(own, self._residuals) for own in left])
 
     def null(self, scores_for: Callable[[Array, int], Array], permutations: int, seed: int) -> Array:
         """Return that correlation for so many numbers that follow the confounds alone.
 
-        Each flips the sign of every family's residuals at random. Unlike a shuffle, that keeps a spread that grows
-        with a confound. ``scores_for`` takes (people, draws) numbers, and returns scores in that shape.
+        ``scores_for`` takes (people, draws) numbers, and returns scores in that shape.
         """
         rng, null = np.random.default_rng([seed, 2]), np.zeros(permutations)
-        # The fit has drawn each residual towards zero by its leverage.
-        unexplained = np.maximum(1 - (self._directions**2).sum(axis=1, keepdims=True), _NEGLIGIBLE)
-        noise, families = self.responses / np.sqrt(unexplained), self.design.families
         for block in blocks(permutations, len(self.design)):
-            signs = rng.choice([-1, 1], (families.max() + 1, len(null[block])))[families]
-            drawn = self._left_of(signs * noise)
-            scores = self._left_of(scores_for(drawn, 0))
+            drawn = self._projection.flipped(self.responses, self.design.families, len(null[block]), rng)[..., 0]
+            scores = self._projection.residuals(scores_for(drawn, 0))
             lengths = np.linalg.norm(drawn, axis=0) * np.linalg.norm(scores, axis=0)
             null[block] = np.einsum("ij,ij->j", drawn, scores) / np.maximum(lengths, np.finfo(float).tiny)
         return null
-
-    def _left_of(self, values: Array) -> Array:
-        return values - self._directions @ (self._directions.T @ values)

@@ -115,6 +115,15 @@ class Target(ABC):
         """Return what a model that knows nothing gets."""
 
     @abstractmethod
+    def effect_size(self, t: Array, freedom: int, spread: float) -> Array:
+        """Turn a regression's t into an effect size. ``spread`` is the norm of the adjusted label."""
+
+    @property
+    @abstractmethod
+    def effect_name(self) -> str:
+        """What its effect size is called."""
+
+    @abstractmethod
     def direction(self, highest: int) -> str:
         """Say which way a feature goes, given the code in its evidence."""
 
@@ -192,6 +201,13 @@ class Classes(Target):
 
     def chance(self, metric: str) -> float:
         return 1 / len(self.names) if metric.startswith("balanced_accuracy") else 0.5
+
+    def effect_size(self, t: Array, freedom: int, spread: float) -> Array:
+        return t / spread  # t is the adjusted difference over its error, which is the residual SD over the spread
+
+    @property
+    def effect_name(self) -> str:
+        return "Cohen's d" if len(self.names) == 2 else "Partial η²"
 
     def direction(self, highest: int) -> str:
         return f"higher in {self.names[highest]}"
@@ -271,6 +287,13 @@ class Number(Target):
 
     def chance(self, metric: str) -> float:
         return np.nan if metric == "mae" else 0.0
+
+    def effect_size(self, t: Array, freedom: int, spread: float) -> Array:
+        return t / np.sqrt(t**2 + freedom)
+
+    @property
+    def effect_name(self) -> str:
+        return "Partial correlation"
 
     def direction(self, highest: int) -> str:
         return f"{'rises' if highest else 'falls'} with {self.name}"

@@ -11,6 +11,7 @@ from fbnapp.analysis.outcome import Analysis
 from fbnapp.analysis.verdict import SIGNIFICANCE
 from fbnapp.errors import listing
 from fbnapp.reports.confounding import Confounding
+from fbnapp.reports.survivors import Survivors
 from fbnapp.reports.wording import TITLES, Wording
 
 _ABOUT_AS_WELL = 0.05
@@ -55,6 +56,11 @@ class Findings:
     def confounding(self) -> Confounding:
         """What there is to say about confounds."""
         return Confounding(self.analysis, self._shared, self.words)
+
+    @cached_property
+    def survivors(self) -> Survivors:
+        """What there is to say about single connections and networks."""
+        return Survivors(self.analysis)
 
     @cached_property
     def stratum(self) -> str:

@@ -16,6 +16,7 @@ from fbnapp.reports.sections import (
     cohort,
     confounds,
     connections,
+    differences,
     exploration,
     individuals,
     performance,
@@ -41,13 +42,17 @@ def write_group_report(analysis: Analysis, name: str, folder: Path) -> None:
             Section("Participants", [*cohort.participants(analysis)]),
             Section("Models", [*performance.models(findings)]),
             Section("Confounds", [*confounds.confounds(findings)]),
-            Section("Connections", [*connections.connections(findings)]),
+            Section(
+                f"Where {analysis.facts.number} shows" if analysis.facts.number else "Where the groups differ",
+                [*differences.differences(findings)],
+            ),
             Section("Probabilities", [*individuals.probabilities(findings)]),
             Section("Correlates", [*individuals.correlates(findings)]),
             Section("For whom", [*subgroups.subgroups(findings), *subgroups.learning_curve(findings)]),
             Section(
                 "Details",
                 [
+                    Fold("What the model rests on: a description, not a test", [*connections.model_pattern(findings)]),
                     Fold("Predictions", [*individuals.predictions(findings)]),
                     Fold("Mean networks", [*connections.mean_networks(analysis)]),
                     Fold("Quality", [*quality.quality(analysis)]),

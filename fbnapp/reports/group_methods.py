@@ -7,6 +7,7 @@ import numpy as np
 from fbnapp.analysis.outcome import Analysis
 from fbnapp.analysis.scans import ARRAYS
 from fbnapp.errors import listing
+from fbnapp.learning.corrections import FORMS_A_COMPONENT
 from fbnapp.reports.cohort_methods import describe_cohort
 from fbnapp.reports.findings import Findings
 from fbnapp.reports.methods import describe_signals
@@ -21,7 +22,11 @@ def group_level(analysis: Analysis) -> str:
     findings = Findings(analysis)
     paragraphs = [describe_cohort(analysis), _signals(analysis), " ".join(facts.features)]
     paragraphs += [_transfer(analysis)] if facts.transfer else [_models(analysis), _validation(findings)]
-    paragraphs += [_confounds(findings), " ".join([*_probabilities(findings), *_further_analyses(analysis)])]
+    paragraphs += [
+        _confounds(findings),
+        _differences(findings),
+        " ".join([*_probabilities(findings), *_further_analyses(analysis)]),
+    ]
     return "\n\n".join([*filter(None, paragraphs), f"Computations used {libraries} [@pedregosa2011]."])
 
 
@@ -98,6 +103,30 @@ def _confounds(findings: Findings) -> str:
             f" It was tested by {findings.analysis.evaluation.n_permutations} permutations of the labels at that "
             "regression's odds [@berrett2020], and interpreted only if the unadjusted test gave p < 0.05."
         )
+    return text
+
+
+def _differences(findings: Findings) -> str:
+    survivors, analysis = findings.survivors, findings.analysis
+    if not survivors.tested:
+        return ""
+    text = (
+        f"Each of {survivors.tested:,} connections' Fisher-z Pearson correlations was regressed by least squares on "
+        "the outcome and the confounds, in all participants who had both of its regions and a value for each measured "
+        "confound. The false-discovery rate was controlled [@benjamini1995], after deflating the statistics if the "
+        "participants with the most leverage were also the noisiest."
+    )
+    if analysis.included["family"].notna().any() or analysis.included["same_scan_as"].notna().any():
+        text += " Statistics were deflated for the likeness of relatives before their p-values were found."
+    if survivors.were_permuted:
+        text += (
+            f" Family-wise p-values came from the maximum statistic under {analysis.evaluation.n_permutations} random "
+            "changes of sign, by family, of the outcome's residuals on the confounds [@winkler2014]. So did those of "
+            f"the network-based statistic [@zalesky2010], whose components were formed at p < {FORMS_A_COMPONENT:g}"
+            f"{' for each sign apart' * (len(findings.target.names) < 3)} and sized by their connections."
+        )
+        if "blocks" in analysis.tables:
+            text += f" The mean connections within and between {survivors.groups} were tested in the same way."
     return text
 
 

@@ -15,12 +15,14 @@ _PEOPLE_TO_TELL_AN_EXTREME = 30
 
 
 def further_results(findings: Findings) -> Iterator[str]:
-    """Say what the primary model's scores are worth for one person, and how they follow ``--correlates``."""
+    """Say where the groups differ, what a score is worth for one person, and how it follows ``--correlates``."""
     facts, correlates = findings.analysis.facts, findings.analysis.table("correlates")
+    if findings.survivors.tested:
+        yield findings.survivors.sentence()
     found, spared = (findings.row(metric)["value"] for metric in (SENSITIVITY_AT_90, SPECIFICITY_REACHED))
     if findings.has_evidence and not np.isnan(findings.row(BRIER)["value"]):
         yield (
-            f"At a threshold set in training for 90% specificity, its sensitivity was {found:.0%} and its "
+            f"At a threshold set in training for 90% specificity, the model's sensitivity was {found:.0%} and its "
             f"specificity {spared:.0%}."
         )
     asked_for = correlates[correlates["variable"].isin(facts.correlates)].dropna(subset="correlation")
@@ -30,7 +32,7 @@ def further_results(findings: Findings) -> Iterator[str]:
             + (f" in {in_prose(row['class'])}" if facts.classes else f" at the same {facts.number}")
             for row in asked_for.to_dict("records")
         )
-        yield f"Its score's correlation is {listing(figures, 6)}."
+        yield f"The score's correlation is {listing(figures, 6)}."
 
 
 def what_was_used(findings: Findings) -> Iterator[str]:

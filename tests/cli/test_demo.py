@@ -27,6 +27,8 @@ def test_the_demo_finds_the_planted_connections_and_writes_valid_bids(tmp_path):
     assert json.loads((group / "analysis.json").read_text())["verdict"] == "beyond-confounds"
     strongest = read_tsv(group / "edges.tsv").query("model == 'multiview'").head(len(PLANTED))
     assert set(zip(strongest["region_a"], strongest["region_b"], strict=True)) == set(PLANTED)
+    survivors = read_tsv(group / "connections.tsv").query("p_fwer < 0.05 and q_fdr < 0.05 and effect_size > 0")
+    assert set(zip(survivors["region_a"], survivors["region_b"], strict=True)) == set(PLANTED)
     shown = set(ElementTree.parse(group / "figures/connectogram.svg").getroot().itertext())
     assert {name for pair in PLANTED for name in pair} <= shown
     assert "Simulated" in (group / "report.html").read_text()

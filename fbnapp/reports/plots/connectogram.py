@@ -81,7 +81,7 @@ def plot_connectogram(
         ax.add_artist(Legend(ax, rings, [shortened(name, 18) for name in spans], fontsize=8, **place)).set_clip_on(
             False
         )
-    ax.legend(handles, [shortened(kind, 36) for kind in used], loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3)
+    ax.legend(handles, [shortened(kind, 50) for kind in used], loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2)
     ax.set(xlim=(-1.65, 1.65), ylim=(-1.65, 1.65), aspect="equal")
     ax.set_axis_off()
     return ax

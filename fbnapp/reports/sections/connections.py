@@ -1,54 +1,46 @@
-"""Which connections tell the classes apart, and the classes' mean networks."""
+"""Descriptions, and no tests: the connections that a model rests on, and the groups' mean networks."""
 
 from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
-from matplotlib.colors import ListedColormap
-from matplotlib.figure import Figure
 
 from fbnapp.analysis.outcome import Analysis
 from fbnapp.networks.coactivation import interval_name
 from fbnapp.networks.descriptions import lag_text
 from fbnapp.networks.matrices import from_upper_triangle
-from fbnapp.regions import Region
 from fbnapp.reports.findings import Findings
-from fbnapp.reports.page import WIDTH, Fold, Part, Picture, Table, Text, panels
-from fbnapp.reports.plots import plot_connectogram, plot_network
+from fbnapp.reports.page import Part, Picture, Table, Text, panels
+from fbnapp.reports.plots import plot_network
 from fbnapp.reports.plots.style import colours, shortened
+from fbnapp.reports.sections.drawing import groups_of, ring
 
 SHOWN = 52
 """As many as the fusion paper shows."""
 _STATISTICS = {"activation": "activation pattern", "t": "t statistic", "F": "F statistic"}
 
 
-def connections(findings: Findings) -> Iterator[Part]:
+def model_pattern(findings: Findings) -> Iterator[Part]:
     """Show the strongest connections, but only if the classes can be told apart at all."""
     analysis, edges = findings.analysis, findings.analysis.table("edges")
     if edges.empty:
         return
     if not findings.has_evidence:
-        yield Text(["No connections are shown. Without evidence of an effect, the strongest ones are noise."])
+        yield Text(["No connections are shown. Without evidence that the model works, its strongest ones are noise."])
         return
     model = findings.primary if findings.primary in set(edges["model"]) else edges["model"].iloc[0]
     top = edges[edges["model"] == model].head(SHOWN)
     statistic = _STATISTICS[top["statistic_type"].iloc[0]]
     directions = colours(map(analysis.target.direction, range(len(analysis.groups))))
 
-    figure = Figure(figsize=(8.2, 8.8))
-    ax = figure.add_axes((0, 0.11, 1, 0.85))  # room for the legends, which automatic layout can clip
     lines = list(zip(top["region_a"], top["region_b"], top["statistic"], top["direction"], strict=True))
-    plot_connectogram(
-        lines, [region.name for region in analysis.regions], _groups(analysis), ax, edge_colours=directions
-    )
     caption = (
         f"The {len(top)} connections with the largest {statistic} in {model}; wider lines are stronger. They describe "
-        "the model as a whole. No single connection has been tested, and the faint ones may be noise."
+        "the model, and are no finding: none was tested here, and the faint ones may be noise."
     )
     if analysis.facts.verdict != "beyond-confounds":
         caption += " The model was not shown to go beyond the confounds, so these may reflect them."
-    yield Picture("connectogram", figure, caption)
-    yield Fold("The same in a glass brain", [*_glass_brain(top, analysis.regions, directions)])
+    yield Picture("model_pattern", ring(lines, analysis.regions, directions), caption)
     rows = [
         [
             row["region_a"],
@@ -65,7 +57,7 @@ def connections(findings: Findings) -> Iterator[Part]:
     lags = {interval_name(interval) for interval in analysis.facts.provenance.networks.coactivity_intervals}
     of_lags = [str(name) for name, own in edges.groupby("model", sort=False) if set(own["feature"]) <= lags]
     if of_lags and findings.row(findings.headline, of_lags[0])["ci_low"] > findings.chance:
-        yield Fold("The lags of co-activity", [*_lags(edges[edges["model"] == of_lags[0]], analysis, directions)])
+        yield from _lags(edges[edges["model"] == of_lags[0]], analysis, directions)
     elif of_lags:
         yield Text(["The lags of co-activity are not shown, since that model's interval includes chance."])
 
@@ -88,53 +80,21 @@ def mean_networks(analysis: Analysis) -> Iterator[Part]:
         plot_network(
             from_upper_triangle(edges),
             ax,
-            groups=_groups(analysis),
+            groups=groups_of(analysis.regions),
             limit=largest[index >= len(names)],
             most_pixels=250,
         )
-        ax.set(title=title, xlabel="" if _groups(analysis) else "Region", ylabel="" if _groups(analysis) else "Region")
+        ax.set(
+            title=title,
+            xlabel="" if groups_of(analysis.regions) else "Region",
+            ylabel="" if groups_of(analysis.regions) else "Region",
+        )
         ax.tick_params(labelsize=7)
     caption = (
         "Mean Pearson correlation between regions in each group, and the difference on a scale of its own. This is a "
         "description, not a test: it is not adjusted for site or motion, and any two groups differ a little."
     )
     yield Picture("networks", figure, caption)
-
-
-def _groups(analysis: Analysis) -> list[str] | None:
-    groups = [region.network for region in analysis.regions]
-    return [group or "Other" for group in groups] if any(groups) else None
-
-
-def _glass_brain(top: pd.DataFrame, regions: list[Region], directions: dict[str, str]) -> Iterator[Part]:
-    centres = {region.name: (region.x, region.y, region.z) for region in regions if region.x is not None}
-    names = sorted({*top["region_a"], *top["region_b"]})
-    if not centres.keys() >= set(names):
-        return
-    from nilearn.plotting import plot_connectome  # slow to import
-
-    kinds = np.zeros((len(names), len(names)))
-    for first, second, direction in zip(top["region_a"], top["region_b"], top["direction"], strict=True):
-        a, b = names.index(first), names.index(second)
-        kinds[a, b] = kinds[b, a] = 1 + list(directions).index(direction)
-    figure = Figure(figsize=(WIDTH, 3.1))
-    plot_connectome(
-        kinds,
-        np.array([centres[name] for name in names]),
-        node_color="#333333",
-        node_size=10,
-        edge_cmap=ListedColormap(list(directions.values())),
-        edge_vmin=0.5,
-        edge_vmax=len(directions) + 0.5,
-        edge_kwargs={"linewidth": 1, "alpha": 0.7},
-        colorbar=False,
-        figure=figure,
-        axes=figure.add_axes((0, 0, 1, 1)),
-    )
-    caption = (
-        "The same connections, in the same colours, between the regions' centres: from the side, behind and above."
-    )
-    yield Picture("glass_brain", figure, caption)
 
 
 def _lags(edges: pd.DataFrame, analysis: Analysis, directions: dict[str, str]) -> Iterator[Part]:

@@ -39,6 +39,8 @@ class Results(Analysis):
     correlates = _table("correlates", "How the primary score follows each confound and correlate inside each class")
     predictions = _table("predictions", "Each person's scores and probabilities")
     participants = _table("participants", "Everyone, and why any were left out")
+    connections = _table("connections", "The corrected tests of every connection")
+    blocks = _table("blocks", "Those of every pair of large-scale networks")
     edges = _table("edges", "The connections that each model rests on")
     permutations = _table("permutations", "The null distributions")
     tuning = _table("tuning", "What the folds chose")

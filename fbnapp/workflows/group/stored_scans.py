@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -96,4 +96,6 @@ def _common_regions(output_dir: Path, records: list[ScanRecord], atlas: str) -> 
         )
     described = {region.name: region for region in read_atlas(output_dir, atlas)}
     regions = [described.get(name) or named_region(index, name) for index, name in enumerate(numbers or usual, 1)]
+    if not any(region.network for region in regions):  # an earlier version knew fewer kinds of name
+        regions = [replace(region, network=named_region(region.index, region.name).network) for region in regions]
     return AtlasRegions(regions, absent)

@@ -1,6 +1,5 @@
 """The node that writes a scan's derivatives."""
 
-import re
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -20,6 +19,7 @@ from fbnapp.derivatives.stamps import Origin
 from fbnapp.derivatives.storage import locked
 from fbnapp.errors import InputError
 from fbnapp.inputs.atlases import aal
+from fbnapp.inputs.postprocessed import listed_networks
 from fbnapp.interfaces.files import load_run, stat_of
 from fbnapp.regions import Region, named_region
 from fbnapp.workflows.participant import currency
@@ -87,11 +87,9 @@ def _publish(job: ScanJob, runs: list[RunSignals], networks: dict[str, bytes], n
 
 
 def _describe(job: ScanJob, names: list[str]) -> list[Region]:
-    """Add what the atlas knows to a table's regions: by name, or by place if they are merely numbered in order."""
+    """Add what the atlas knows to a table's regions."""
     known = job.atlas.regions if job.atlas else aal().regions if len(names) == 116 else ()
     if {region.name for region in known} == set(names):
         return list(known)
-    numbered = [re.sub(r"^\D*0*", "", name) for name in names] == [str(n + 1) for n in range(len(known))]
-    if job.atlas and numbered:
-        return [replace(region, name=name) for region, name in zip(known, names, strict=True)]
-    return [named_region(index, name) for index, name in enumerate(names, 1)]
+    networks = listed_networks(job.root, job.provenance.atlas)
+    return [named_region(index, name, networks.get(name)) for index, name in enumerate(names, 1)]
