@@ -2,7 +2,7 @@
 
 python -m benchmarks.speed IMAGES [PART ...]
 
-IMAGES is an fMRIPrep folder with a few 2 mm runs. The parts are images, tables, views, svm, tangent and group.
+IMAGES is an fMRIPrep folder with a few 2 mm runs. The parts are images, maps, tables, views, svm, tangent and group.
 """
 
 import sys
@@ -11,9 +11,11 @@ from functools import partial
 from itertools import combinations
 from pathlib import Path
 
+import nibabel as nib
 import numpy as np
 from joblib import cpu_count
 from scipy.stats import rankdata, zscore
+from sklearn.cluster import KMeans
 from sklearn.feature_selection import SelectFpr
 from sklearn.linear_model import lasso_path
 from sklearn.metrics import mutual_info_score, roc_auc_score
@@ -26,6 +28,8 @@ from benchmarks.cohorts import DATA, load_cohort, write_as_xcpd
 from benchmarks.measuring import fbnapp_cost, print_table, process_cost, timed
 from fbnapp import networks
 from fbnapp.derivatives.tables import read_numbers
+from fbnapp.inputs.atlases import aal
+from fbnapp.inputs.images import read_labels
 from fbnapp.learning.design import Design, Scheme
 from fbnapp.learning.engine import Data
 from fbnapp.learning.estimators import covariances
@@ -39,6 +43,7 @@ from fbnapp.reports.participant import write_participant_report
 
 CORES = cpu_count()
 BASELINE = sys.executable, "-m", "benchmarks.baselines"
+LIKE_NILEARN = "--denoise-strategy", "simple", "--disable-bandpass-filter", "--fd-thresh", 0, "--dummy-scans", 0
 
 
 def row(work, theirs, ours, must, agreement="", unit="s"):
@@ -51,28 +56,54 @@ def same_auc(labels, theirs, ours):
     return f"AUC {aucs[0]:.3f} and {aucs[1]:.3f}"
 
 
+def same_networks(theirs, ours):
+    agreement = []
+    for subject, expected in np.load(theirs).items():
+        found = read_numbers(next(ours.glob(f"{subject}/func/*pearsoncorrelation_relmat.tsv")), labelled_rows=True)[0]
+        edges = np.array([networks.upper_triangle(found), networks.upper_triangle(expected)])
+        agreement.append(np.corrcoef(edges[:, ~np.isnan(edges[0])])[0, 1])  # nilearn keeps regions of low coverage
+    return f"r ≥ {min(agreement):.3f}"
+
+
 def images(scratch):
     data, count = sys.argv[1], len(list(Path(sys.argv[1]).glob("sub-*/func/*_bold.nii.gz")))
     floor = process_cost(*BASELINE, "decompress", data, CORES)
-    like_nilearn = "--denoise-strategy", "simple", "--disable-bandpass-filter", "--fd-thresh", 0, "--dummy-scans", 0
-    fbnapp_cost(data, scratch / "same", "participant", "--no-reports", *like_nilearn)
+    fbnapp_cost(data, scratch / "same", "participant", "--no-reports", *LIKE_NILEARN)
     ours = fbnapp_cost(data, scratch / "plain", "participant", "--no-reports")
     with_reports = fbnapp_cost(data, scratch / "reports", "participant")
     theirs = process_cost(*BASELINE, "masker", data, scratch / "nilearn.npz", CORES)
-    agreement = []
-    for subject, expected in np.load(scratch / "nilearn.npz").items():
-        path = next(scratch.glob(f"same/{subject}/func/*pearsoncorrelation_relmat.tsv"))
-        found = read_numbers(path, labelled_rows=True)[0]
-        edges = np.array([networks.upper_triangle(found), networks.upper_triangle(expected)])
-        agreement.append(np.corrcoef(edges[:, ~np.isnan(edges[0])])[0, 1])  # nilearn keeps regions of low coverage
-    yield row(f"Participant level, {count} runs at 2 mm", theirs.seconds, ours.seconds, 3, f"r ≥ {min(agreement):.3f}")
+    agreement = same_networks(scratch / "nilearn.npz", scratch / "same")
+    yield row(f"Participant level, {count} runs at 2 mm", theirs.seconds, ours.seconds, 3, agreement)
     yield row("The same, with reports", theirs.seconds, with_reports.seconds, 2)
     yield row("The same, against bare decompression", floor.seconds, ours.seconds, None)
     yield row("Peak memory of a worker", theirs.largest_mb, ours.largest_mb, None, unit="MB")
     yield row("The same, with reports", theirs.largest_mb, with_reports.largest_mb, None, unit="MB")
+    subject = min(scratch.glob("reports/sub-*.html")).stem
     seconds = timed(lambda: write_participant_report(scratch / "reports", subject[4:]), 3)[0]
     size = (scratch / f"reports/{subject}.html").stat().st_size / 1e6
     yield "One participant's report", "", f"{seconds:.2g} s, {size:.2f} MB", "", "", ""
+
+
+def maps(scratch):
+    """256 simulated maps that overlap, on DiFuMo's grid, which is not the images'."""
+    data, atlas = sys.argv[1], write_maps(scratch / "atlas-Simulated_probseg.nii.gz")
+    ours = fbnapp_cost(data, scratch / "maps", "participant", "--no-reports", "--atlases", atlas, *LIKE_NILEARN)
+    theirs = process_cost(*BASELINE, "masker", data, scratch / "maps.npz", CORES, atlas)
+    agreement = same_networks(scratch / "maps.npz", scratch / "maps")
+    yield row("Participant level with 256 maps", theirs.seconds, ours.seconds, 4, agreement)
+    yield row("Peak memory of a worker", theirs.largest_mb, ours.largest_mb, None, unit="MB")
+
+
+def write_maps(path, count=256, reach=18):
+    labels, affine = read_labels(aal().image_for(None))
+    inside = nib.affines.apply_affine(affine, np.argwhere(labels))[::100]
+    grid, shape = nib.affines.from_matvec(2 * np.eye(3), [-104, -138, -96]), (104, 123, 104)
+    points = nib.affines.apply_affine(grid, np.moveaxis(np.indices(shape), 0, -1)).astype(np.float32)
+    volumes = np.empty((*shape, count), np.float32, "F")
+    for number, centre in enumerate(KMeans(count, random_state=0).fit(inside).cluster_centers_):
+        volumes[..., number] = np.maximum(1 - np.linalg.norm(points - centre, axis=-1) / reach, 0) ** 2
+    nib.save(nib.Nifti1Image(volumes, grid), path)
+    return path
 
 
 def tables(scratch):
@@ -186,7 +217,7 @@ def group(scratch):
 if __name__ == "__main__":
     parts = [
         part
-        for part in (images, tables, views, svm, tangent, group)
+        for part in (images, maps, tables, views, svm, tangent, group)
         if part.__name__ in sys.argv[2:] or not sys.argv[2:]
     ]
     with tempfile.TemporaryDirectory() as folder:

@@ -11,6 +11,7 @@ from fbnapp.learning import catalog, design
 from fbnapp.learning.adjustment import HARMONISATIONS
 from fbnapp.learning.classifiers import CLASSIFIERS
 from fbnapp.learning.permutation import PERMUTATIONS
+from fbnapp.limits import LARGEST_RADIUS
 from fbnapp.networks.settings import Networks
 from fbnapp.options import (
     AMOUNT,
@@ -18,6 +19,7 @@ from fbnapp.options import (
     Number,
     as_typed,
     auto_or_count,
+    breaths_a_minute,
     folder_name,
     label,
     option,
@@ -52,6 +54,12 @@ class Selection:
         metavar="ATLAS",
         common=True,
     )
+    sphere_radius: float | None = option(
+        None,
+        "for an atlas of coordinates; by default the table's own, or else 5",
+        parse=Number(float, 0, LARGEST_RADIUS, above=True),
+        metavar="MM",
+    )
 
 
 @dataclass(frozen=True)
@@ -68,6 +76,12 @@ class Signals:
     fd_thresh: float = option(
         denoising.FD_THRESHOLD, "censor frames that moved further; 0 is off", parse=AMOUNT, metavar="MM"
     )
+    motion_filter: tuple[float, ...] = option(
+        (),
+        "LOW and HIGH breaths a minute to remove from the motion estimates, such as 12 20",
+        parse=breaths_a_minute,
+        metavar="RATE",
+    )
     min_time: float = option(denoising.MIN_TIME, "exclude runs that keep less", parse=AMOUNT, metavar="SECONDS")
     min_coverage: float = option(
         regions.MIN_COVERAGE, "a region with fewer usable voxels is missing", parse=Number(float, 0, 1), metavar="SHARE"
@@ -83,6 +97,15 @@ class Signals:
     def band(self) -> denoising.Band:
         """The pass band in force."""
         return (0.0, 0.0) if self.disable_bandpass_filter else (self.lower_bpf, self.upper_bpf)
+
+    def contradiction(self) -> str | None:
+        """Say which settings cannot hold together, if any."""
+        if 0 < self.band[1] <= self.band[0]:
+            return f"--lower-bpf {self.lower_bpf:g} must be below --upper-bpf {self.upper_bpf:g}."
+        rates = self.motion_filter
+        if rates and (len(rates) != 2 or rates[0] >= rates[1]):
+            return f"--motion-filter takes a lower and then a higher rate, such as 12 20, and not {as_typed(rates)}."
+        return None
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,8 @@ from fbnapp.errors import InputError
 LIMITS = {"regions": 2_000, "frames": 20_000, "participants": 50_000}
 LONGEST_TR = 30
 """In seconds. A larger value was probably meant in milliseconds."""
+LARGEST_RADIUS = 30
+"""Of a sphere, in mm."""
 
 
 def check_limit(what: str, count: int, where: object) -> None:

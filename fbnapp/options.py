@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 from fbnapp.limits import LONGEST_TR
 
 Value = TypeVar("Value")
+_SLOWEST_BREATHING = 2
 
 
 def option(
@@ -34,7 +35,9 @@ def flag(name: str) -> str:
 def as_typed(value: object) -> str:
     """Return a value as the user would type it."""
     if isinstance(value, tuple | list):
-        return " ".join("-".join(map(str, item)) if isinstance(item, tuple | list) else str(item) for item in value)
+        return " ".join(
+            "-".join(map(str, item)) if isinstance(item, tuple | list) else as_typed(item) for item in value
+        )
     return "unset" if value is None else f"{value:.10g}" if isinstance(value, float) else str(value)
 
 
@@ -88,6 +91,14 @@ def lag_interval(text: str) -> tuple[int, int]:
 def auto_or_count(text: str) -> int | str:
     """Parse ``auto`` or a count."""
     return text if text == "auto" else int(Number(int, 0)(text))
+
+
+def breaths_a_minute(text: str) -> float:
+    """Parse a rate of breathing. One that is too slow for anyone was probably meant in Hz."""
+    rate = POSITIVE(text)
+    if rate < _SLOWEST_BREATHING:
+        raise ArgumentTypeError(f"the rate is in breaths a minute, and {rate:g} Hz would be {60 * rate:g}")
+    return rate
 
 
 def seconds_or_column(text: str) -> float | str:

@@ -28,6 +28,7 @@ _SIDE_WORDS = {"left": {"l", "lh", "left"}, "right": {"r", "rh", "right"}}
 _MIDLINE_MM = 5  # a centre that is closer to x = 0 says nothing about the side
 _WHOLE_BRAIN_MM = 80
 _MOST = 0.75
+PROBABILISTIC_MAPS = "probabilistic maps"
 LEAST_SHARE_OF_ATLAS = 0.75
 """A table with a smaller share of an atlas's regions is more likely of another atlas."""
 NUMBER_PREFIX = r"(?i:(?:roi|region|parcel|node|area|label|[rvx])[ _.#-]?)"
@@ -47,6 +48,10 @@ class Region:
     x: float | None = None
     y: float | None = None
     z: float | None = None
+
+    def at(self, x: float | None = None, y: float | None = None, z: float | None = None) -> "Region":
+        """Return it with this centre."""
+        return replace(self, x=x, y=y, z=z)
 
 
 def named_region(index: int, name: str, network: str | None = None) -> Region:
@@ -87,10 +92,10 @@ def all_region_numbers(headers: Collection[Sequence[str]]) -> list[str]:
     return []
 
 
-def on_the_wrong_side(regions: Sequence[Region]) -> list[Region]:
+def on_the_wrong_side(regions: Sequence[Region], each_counts: bool = True) -> list[Region]:
     """Return the regions whose name says left and whose centre is on the right, or the other way round.
 
-    In an atlas of the whole brain, each one counts. A small one may lie off the midline, so most must be wrong.
+    In an atlas of the whole brain, each one may count. A small one may lie off the midline, so most must be wrong.
     """
     placed = [(region, region.x) for region in regions if region.x is not None]
     sided = [(region, x) for region, x in placed if abs(x) > _MIDLINE_MM and _named_side(region.name)]
@@ -98,7 +103,7 @@ def on_the_wrong_side(regions: Sequence[Region]) -> list[Region]:
     if not wrong:
         return []
     width = max(x for _, x in placed) - min(x for _, x in placed)
-    return wrong if width > _WHOLE_BRAIN_MM or len(wrong) > _MOST * len(sided) else []
+    return wrong if (each_counts and width > _WHOLE_BRAIN_MM) or len(wrong) > _MOST * len(sided) else []
 
 
 def _named_side(name: str) -> str | None:

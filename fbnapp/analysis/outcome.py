@@ -35,6 +35,8 @@ class Facts:
     """The name of the number that was predicted."""
     unit: str | None = None
     """That which it was read in, if it has one."""
+    atlas_forms: dict[str, str | None] = field(default_factory=dict)
+    """What each atlas's regions were, if they were maps or spheres."""
     readings: dict[str, str] = field(default_factory=dict)
     """How each column in use was read."""
     further_columns: dict[str, str] = field(default_factory=dict)

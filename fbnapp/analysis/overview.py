@@ -53,4 +53,4 @@ def _correlations(edges: Array, motion: Array) -> Array:
     edges -= edges.mean(axis=0)
     centred = (motion[known] - motion[known].mean()).astype(np.float32)
     lengths = np.sqrt(np.einsum("ij,ij->j", edges, edges))
-    return (centred @ edges)[lengths > 1e-4] / lengths[lengths > 1e-4] / np.linalg.norm(centred)
+    return (centred @ edges) / np.where(lengths > 1e-4, lengths, np.nan) / np.linalg.norm(centred)

@@ -144,6 +144,7 @@ class Plan:
             notes.append(
                 "An earlier fbnapp made the time series. Rerun the participant level to bring them up to date."
             )
+        in_each_atlas = cohort, *cohort.other_atlases.values()
         return Facts(
             # Files count by their names, since containers mount them in different places.
             settings={name: value.name if isinstance(value, Path) else value for name, value in settings.items()},
@@ -157,6 +158,7 @@ class Plan:
             versions=software_versions(),
             number=self.target.name if isinstance(self.target, Number) else None,
             unit=cohort.number.unit if cohort.number else None,
+            atlas_forms={own.provenance.atlas: own.provenance.atlas_form for own in in_each_atlas},
             readings=cohort.readings(),
             further_columns={name: type(column).__name__.lower() for name, column in cohort.further_columns.items()},
             correlates=list(dict.fromkeys(correlate_name(cohort, name) for name in options.labels.correlates)),

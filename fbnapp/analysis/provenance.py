@@ -38,6 +38,10 @@ class RunRecord:
     """What fbnapp or, for tables, the pipeline before it did. ``None`` if that is unknown."""
     numbered_regions: bool = False
     """Whether its table gave each region the atlas's number, so that an absent number is a missing region."""
+    breathing_rate: float | None = None
+    """In breaths a minute, if the unfiltered motion estimates of a fast scan peak there."""
+    motion_spectrum: list[float] = field(default_factory=list)
+    """What shows that peak. It is kept here because an excluded run has no other file."""
 
 
 @dataclass(frozen=True)
@@ -52,6 +56,8 @@ class Provenance:
     method_version: int = METHOD_VERSION
     pipeline: str | None = None
     """The program that made the input, if that is known."""
+    atlas_form: str | None = None
+    """What the regions were, if they were maps or spheres."""
 
     def settings(self) -> dict[str, Any]:
         """Return the settings by name."""
@@ -64,6 +70,8 @@ class Provenance:
         fingerprints = {self.atlas_fingerprint, other.atlas_fingerprint} - {None}
         if self.atlas != other.atlas:
             found.append(f"atlas {self.atlas} against {other.atlas}")
+        elif self.atlas_form and other.atlas_form and self.atlas_form != other.atlas_form:
+            found.append(f"{self.atlas_form} against {other.atlas_form}")
         elif len(fingerprints) > 1:
             found.append(f"two different atlases called {self.atlas}")
         return found

@@ -10,9 +10,9 @@ from fbnapp.inputs import templateflow
 
 def build_parser() -> Parser:
     """Return the parser."""
-    parser = Parser(prog="fbnapp-fetch", description="Download Schaefer atlases into TEMPLATEFLOW_HOME.")
+    parser = Parser(prog="fbnapp-fetch", description="Download Schaefer and DiFuMo atlases into TEMPLATEFLOW_HOME.")
     parser.add_argument(
-        "atlases", nargs="+", metavar="ATLAS", help="such as Schaefer200, or Schaefer200x17 for 17 networks"
+        "atlases", nargs="+", metavar="ATLAS", help="such as DiFuMo256, Schaefer200, or Schaefer200x17 for 17 networks"
     )
     return parser
 
@@ -24,8 +24,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 def _fetch(arguments: list[str]) -> int:
     for spec in build_parser().parse_args(arguments).atlases:
-        if not (name := templateflow.schaefer_name(spec)):
-            raise UsageError(f"'{spec}' is not one of {listing(templateflow.SCHAEFER_NAMES, 20)}.")
-        templateflow.schaefer_images(name, fetch=True)
+        if not (name := templateflow.atlas_name(spec)):
+            raise UsageError(f"'{spec}' is not one of {listing(templateflow.NAMES, 25)}.")
+        templateflow.images_of(name, fetch=True)
         print(f"{name} is in {templateflow.home()}")
     return 0

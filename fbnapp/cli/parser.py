@@ -108,8 +108,8 @@ def _config_arguments(path: Path) -> Iterator[str]:
 
 def _check_together(settings: Settings) -> None:
     signals, networks, execution = settings.signals, settings.networks, settings.execution
-    if 0 < signals.band[1] <= signals.band[0]:
-        raise UsageError(f"--lower-bpf {signals.lower_bpf:g} must be below --upper-bpf {signals.upper_bpf:g}.")
+    if contradiction := signals.contradiction():
+        raise UsageError(contradiction)
     if len(networks.views) < 2 or len(set(networks.views)) < len(networks.views):
         raise UsageError("--views needs two or more different views to fuse.")
     if len(set(networks.coactivity_intervals)) < len(networks.coactivity_intervals):

@@ -48,7 +48,8 @@ class Names:
     @property
     def pictures(self) -> list[Path]:
         """The figures that the report may have made."""
-        return [self.figures / f"{self.stem}_desc-{kind}_bold.svg" for kind in ("coverage", "carpet", "networks")]
+        kinds = "breathing", "coverage", "carpet", "networks"
+        return [self.figures / f"{self.stem}_desc-{kind}_bold.svg" for kind in kinds]
 
     @property
     def record(self) -> Path:

@@ -13,6 +13,7 @@ WHEN_ABSENT: dict[str, Any] = {
     "bids_filter_file": None,
     "skip_bids_validation": False,
     "atlases": (),
+    "sphere_radius": None,
     # Signals
     "denoise_strategy": "27P",
     "lower_bpf": 0.01,
@@ -20,6 +21,7 @@ WHEN_ABSENT: dict[str, Any] = {
     "disable_bandpass_filter": False,
     "dummy_scans": "auto",
     "fd_thresh": 0.5,
+    "motion_filter": (),
     "min_time": 120.0,
     "min_coverage": 0.5,
     "tr": None,

@@ -47,7 +47,7 @@ class ScanRecord:
 
     def pictures(self, output_dir: Path) -> list[Path]:
         """List the figures that the report may have made of this scan."""
-        of_runs = [path for run in self.usable_runs for path in self.names(output_dir, run).pictures]
+        of_runs = [path for run in self.runs for path in self.names(output_dir, run).pictures]
         return list(dict.fromkeys([*of_runs, *self.names(output_dir).pictures]))
 
     def source_states(self, root: Path, *, quickly: bool = False) -> dict[str, State]:

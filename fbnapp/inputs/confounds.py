@@ -1,6 +1,7 @@
 """Read what denoising needs from one of fMRIPrep's confounds files."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,9 +11,12 @@ from fbnapp.arrays import Array
 from fbnapp.errors import InputError
 from fbnapp.inputs.files import read_json
 from fbnapp.inputs.grids import read_columns
-from fbnapp.signals.strategies import Strategy
+from fbnapp.signals.motion import as_sampled, notch_filtered
+from fbnapp.signals.nuisance import DISPLACEMENT, term, with_motion
+from fbnapp.signals.strategies import MOTION, Strategy
 
 _BEFORE_1_2 = {"X": "trans_x", "Y": "trans_y", "Z": "trans_z", "CSF": "csf"}
+_NARROWEST_BAND = 0.5
 _COMPCOR_PREFIXES = {"WM": "w_comp_cor", "CSF": "c_comp_cor"}
 
 
@@ -34,10 +38,27 @@ class Confounds:
             marked[:-1] |= self.columns[name] > 0
         return int(marked.argmin())
 
+    def motion(self) -> Array | None:
+        """Return the six motion estimates (frames, 6), if every frame has them."""
+        motion = np.column_stack([self.columns.get(name, np.full(len(self), np.nan)) for name in MOTION])
+        return motion if np.isfinite(motion).all() else None
+
+    def filter_motion(self, band: Sequence[float], tr: float) -> None:
+        """Remove a band from the motion estimates, and so from the displacement and the regressors."""
+        if (motion := self.motion()) is None:
+            raise InputError(f"{self.path}: --motion-filter needs all six motion estimates in every frame.")
+        low, high = as_sampled(band, tr)
+        if high - low < _NARROWEST_BAND:
+            raise InputError(
+                f"{self.path}: at a TR of {tr:g} s, both edges of --motion-filter appear near {low:.3g} breaths a "
+                "minute, which leaves no band to remove. Choose another."
+            )
+        self.columns = with_motion(self.columns, notch_filtered(motion, tr, band))
+
     def displacement(self, required: bool) -> Array:
         """Return the framewise displacement in mm. It is NaN where unknown, as in the first frame."""
-        if required or "framewise_displacement" in self.columns:
-            return self._column("framewise_displacement", "Turn censoring off with --fd-thresh 0.")
+        if required or DISPLACEMENT in self.columns:
+            return self._column(DISPLACEMENT, "Turn censoring off with --fd-thresh 0.")
         return np.full(len(self), np.nan)
 
     def regressors(self, strategy: Strategy) -> Array:
@@ -50,13 +71,10 @@ class Confounds:
         return np.column_stack(columns) if columns else np.empty((len(self), 0))
 
     def _column(self, name: str, advice: str) -> Array:
-        if name in self.columns and np.isfinite(self.columns[name]).any():
-            return self.columns[name]
-        if name.endswith("_power2"):  # expansions came with version 1.4
-            return self._column(name.removesuffix("_power2"), advice) ** 2
-        if name.endswith("_derivative1"):
-            return np.diff(self._column(name.removesuffix("_derivative1"), advice), prepend=np.nan)
-        raise InputError(f"{self.path}: it has no values for '{name}'. {advice}")
+        try:
+            return term(name, self.columns)
+        except KeyError as lacking:
+            raise InputError(f"{self.path}: it has no values for {lacking}. {advice}") from None
 
     def _compcor(self, mask: str, metadata: dict[str, Any]) -> list[str]:
         """Return a mask's components, the strongest first. Before version 21 only the sidecar tells their masks."""

@@ -1,8 +1,6 @@
-"""Read BOLD images a frame at a time, and bring label images to their grid."""
+"""Read BOLD images a frame at a time, and label images whole."""
 
 from collections.abc import Iterator
-from functools import lru_cache
-from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +12,6 @@ from fbnapp.arrays import Array, Mask
 from fbnapp.errors import InputError
 from fbnapp.inputs.files import reading
 from fbnapp.limits import check_limit
-from fbnapp.signals.regions import Parcellation
 
 _TIE_BREAK = 1e-3  # grids often lie exactly between two atlas voxels; rounding error must not pick the side
 _CIFTI_FRAMES_AT_ONCE = 200
@@ -47,7 +44,10 @@ def read_labels(path: Path) -> tuple[Array, Any]:
     if labels.dtype.kind == "f":
         labels = _rounded_if_whole(np.nan_to_num(labels), image, path)
     if labels.ndim != (1 if cifti else 3) or labels.dtype.kind == "f" or labels.min() < 0:
-        raise InputError(f"{path}: expected one volume of whole numbers. Probabilistic maps are not supported.")
+        raise InputError(
+            f"{path}: its values are not labels, which are whole numbers from 0. If they were smoothed or "
+            "interpolated, take the original. If this is one probabilistic map, put all the maps into one 4-D image."
+        )
     return labels, image.header.get_axis(1) if cifti else image.affine
 
 
@@ -74,26 +74,25 @@ class Volumes:
 
     def __init__(self, path: Path) -> None:
         self.path, self.image = path, load_image(path)
-        if len(self.image.shape) != 4:
+        if not path.name.lower().endswith((".nii", ".nii.gz")):
+            raise InputError(f"{path}: save this series of volumes as .nii or .nii.gz.")
+        self.shape, further = self.image.shape[:3], self.image.shape[3:]
+        if not further or np.prod(further) != max(further):  # AFNI and ANTs stack maps along a fifth axis
             raise InputError(f"{path}: expected a series of volumes, but its shape is {self.image.shape}.")
-        *self.shape, self.length = self.image.shape
+        self.length = max(further)
         check_limit("frames", self.length, path)
         self.slope, self.intercept = self.image.dataobj.slope, self.image.dataobj.inter
 
     def frames(self) -> Iterator[Array]:
         """Yield each volume, flat and unscaled. The buffer is reused."""
         frame = np.empty(np.prod(self.shape), self.image.dataobj.dtype)
-        with reading(self.path), (igzip.open if self.path.suffix == ".gz" else open)(self.path, "rb") as file:
+        with reading(self.path), (igzip.open if self.path.suffix.lower() == ".gz" else open)(self.path, "rb") as file:
             file.read(self.image.dataobj.offset)
             for index in range(self.length):
                 if file.readinto(frame.view(np.uint8).data) != frame.nbytes:
                     raise EOFError(f"it ends in frame {index + 1} of {self.length}")
                 yield frame
             file.read(1)  # reaching the end checks the checksum
-
-    def parcellation(self, path: Path, indices: tuple[int, ...]) -> Parcellation:
-        """Resample an atlas whose regions have these values to the image's grid."""
-        return _resampled(path, path.stat().st_mtime_ns, indices, tuple(self.shape), self.image.affine.tobytes())
 
     def brain(self, path: Path | None) -> Mask:
         """Read the run's brain mask."""
@@ -102,7 +101,7 @@ class Volumes:
         mask = load_image(path)
         with reading(path):
             inside = (np.asanyarray(mask.dataobj) > 0.5).reshape(mask.shape[:3])
-        return _nearest(inside, mask.affine, tuple(self.shape), self.image.affine).ravel("F")
+        return nearest(inside, mask.affine, self.shape, self.image.affine).ravel("F")
 
 
 class Grayordinates:
@@ -122,18 +121,6 @@ class Grayordinates:
             for start in range(0, self.length, _CIFTI_FRAMES_AT_ONCE):
                 yield from self.image.dataobj[start : start + _CIFTI_FRAMES_AT_ONCE]
 
-    def parcellation(self, path: Path, indices: tuple[int, ...]) -> Parcellation:
-        """Match a ``dlabel`` atlas by structure and vertex or voxel, since it may list other grayordinates."""
-        values, models = read_labels(path)
-        other_mesh = any(self.models.nvertices.get(name, size) != size for name, size in models.nvertices.items())
-        both_have_voxels = models.affine is not None and self.models.affine is not None
-        if other_mesh or (both_have_voxels and not np.allclose(models.affine, self.models.affine, atol=0.01)):
-            raise InputError(f"{self.path}: its surface mesh or voxel grid is not that of the atlas {path.name}.")
-        regions = _numbered(values, indices)
-        region_of = dict(zip(_places(models), regions.tolist(), strict=True))
-        labels = np.array([region_of.get(place, 0) for place in _places(self.models)])
-        return Parcellation(labels, np.bincount(regions, minlength=len(indices) + 1)[1:])
-
     def brain(self, path: Path | None) -> Mask:
         """Take every grayordinate."""
         return np.ones(len(self.models), bool)
@@ -144,35 +131,8 @@ def open_series(path: Path) -> Volumes | Grayordinates:
     return Grayordinates(path) if path.name.endswith(".dtseries.nii") else Volumes(path)
 
 
-def _places(models: Any) -> Iterator[tuple[object, ...]]:
-    return zip(models.name.tolist(), models.vertex.tolist(), *models.voxel.T.tolist(), strict=True)
-
-
-def _numbered(values: Array, indices: tuple[int, ...]) -> Array:
-    """Replace an atlas's own values by 1, 2, 3 and so on."""
-    places = np.minimum(np.searchsorted(indices, values), len(indices) - 1)
-    return np.where(np.take(indices, places) == values, places + 1, 0).astype(np.int16)
-
-
-@lru_cache(maxsize=8)
-def _resampled(
-    path: Path, _modified: int, indices: tuple[int, ...], shape: tuple[int, ...], grid: bytes
-) -> Parcellation:
-    """Regions are sized on the grid extended over the whole atlas, so that a cropped field of view lowers coverage."""
-    values, atlas_affine = read_labels(path)
-    affine = np.frombuffer(grid).reshape(4, 4)
-    corners = list(product(*[(-1, size) for size in values.shape]))
-    corners_on_grid = nib.affines.apply_affine(np.linalg.pinv(affine) @ atlas_affine, corners)
-    first, last = np.floor(corners_on_grid.min(axis=0)), np.ceil(corners_on_grid.max(axis=0))
-    if np.prod(last - first) > 1e8:
-        raise InputError(f"{path}: the image's voxels are far smaller than a scanner's. Is its affine in mm?")
-    extended_affine = affine @ nib.affines.from_matvec(np.eye(3), first)
-    extended = _numbered(_nearest(values, atlas_affine, tuple((last - first).astype(int)), extended_affine), indices)
-    labels = _nearest(extended, extended_affine, shape, affine)
-    return Parcellation(labels.ravel("F"), np.bincount(extended.ravel(), minlength=len(indices) + 1)[1:])
-
-
-def _nearest(values: Array, affine: Array, target_shape: tuple[int, ...], target_affine: Array) -> Array:
+def nearest(values: Array, affine: Array, target_shape: tuple[int, ...], target_affine: Array) -> Array:
+    """Resample a volume by nearest neighbour."""
     if values.shape == target_shape and np.allclose(affine, target_affine, atol=1e-4):
         return values
     from scipy.ndimage import affine_transform

@@ -13,9 +13,15 @@ from fbnapp.regions import Region, named_region, with_unique_names
 
 Cells = list[str]
 
-_NAME_COLUMNS = ("name", "region_name", "roi_name", "label_name", "label", "roi_label", "region", "roi")
-_INDEX_COLUMNS = ("index", "id", "value", "number", "roi_id", "region_id", "label_id")
-_NETWORK_COLUMNS = ("network", "network_label", "network_name", "netname", "community", "community_yeo", "lobe")
+NAME_COLUMNS = (
+    *("name", "region_name", "roi_name", "label_name", "difumo_names"),
+    *("label", "roi_label", "region", "roi"),
+)
+_INDEX_COLUMNS = ("index", "id", "value", "number", "roi_id", "region_id", "label_id", "component")
+NETWORK_COLUMNS = (
+    *("network", "network_label", "network_name", "netname", "net_name", "yeo_networks7"),
+    *("community", "community_yeo", "system", "suggested_system", "lobe"),
+)
 _BACKGROUND = re.compile(
     r"0?|bg|na|nan|null|none|nothing|empty|void|air|outside(brain)?|(no|non)(label|region|brain)|clearlabel"
     r"|(un|not)(known|label+ed|defined|assigned|classified)|background.*|medialwall"
@@ -53,6 +59,11 @@ def networks_by_name(path: Path) -> dict[str, str]:
     return {
         name: cell for name, cell in zip(table.names, table.networks or [], strict=False) if cell.lower() not in MISSING
     }
+
+
+def as_heading(cell: str) -> str:
+    """Spell a column's name as the lists above do."""
+    return re.sub(r"[\W_]+", "_", cell.lower()).strip("_")
 
 
 def _indices(path: Path, table: _Table, values: list[int]) -> list[int]:
@@ -128,10 +139,10 @@ def _read_table(path: Path) -> _Table:
     if not rows:
         return _Table([], [])
     for start, row in enumerate(rows[:5], 1):
-        header = [re.sub(r"[ .-]", "_", cell.lower()) for cell in row]
+        header = [as_heading(cell) for cell in row]
         # Without a delimiter, "ROI 1" is a name and no header.
-        if {*header} & {*_NAME_COLUMNS} and (delimiter or {*header} & {*_INDEX_COLUMNS}):
-            return _with_header(header, rows[start:] if delimiter else [_regrouped(r, header) for r in rows[start:]])
+        if {*header} & {*NAME_COLUMNS} and (delimiter or {*header} & {*_INDEX_COLUMNS}):
+            return _with_header(header, rows[start:] if delimiter else [regrouped(r, header) for r in rows[start:]])
 
     numbered = [len(row) > 1 and _whole_number(row[0]) is not None for row in rows]
     if all(numbered):
@@ -144,7 +155,7 @@ def _read_table(path: Path) -> _Table:
     if sum(numbered) > len(rows) / 2 or (delimiter == "\t" and any(any(row[1:]) for row in rows)):
         raise InputError(f"{path}: it is not clear which column holds the names. Head the columns 'index' and 'name'.")
     names = [" ".join(line.strip(' \t,;"').split()) for line in lines]
-    return _Table(names[1:] if names[0].lower() in _NAME_COLUMNS else names)
+    return _Table(names[1:] if names[0].lower() in NAME_COLUMNS else names)
 
 
 def _ends_in_name_and_code(row: Cells) -> bool:
@@ -153,12 +164,12 @@ def _ends_in_name_and_code(row: Cells) -> bool:
 
 def _with_header(header: Cells, rows: list[Cells]) -> _Table:
     columns = {name: [row[i] if i < len(row) else "" for row in rows] for i, name in enumerate(header)}
-    offered = [columns[name] for name in _NAME_COLUMNS if name in columns]
+    offered = [columns[name] for name in NAME_COLUMNS if name in columns]
     # A column called "label" or "roi" holds names in some tables, and the image's values in others.
     numeric = [cells for cells in offered if _are_numbers(cells)]
     names = next((cells for cells in offered if cells not in numeric), offered[0])
     indices = next(iter([columns[name] for name in _INDEX_COLUMNS if name in columns] + numeric), None)
-    networks = next((columns[name] for name in _NETWORK_COLUMNS if name in columns), None)
+    networks = next((columns[name] for name in NETWORK_COLUMNS if name in columns), None)
     return _Table(names, indices, tuple(columns.values()), networks)
 
 
@@ -173,9 +184,9 @@ def _are_numbers(cells: Cells) -> bool:
     return all(as_number(cell) is not None for cell in cells)
 
 
-def _regrouped(words: Cells, header: Cells) -> Cells:
+def regrouped(words: Cells, header: Cells) -> Cells:
     """Where spaces part the columns, words beyond the header's count belong to the name."""
-    start = header.index(next(name for name in _NAME_COLUMNS if name in header))
+    start = header.index(next(name for name in NAME_COLUMNS if name in header))
     end = start + 1 + max(len(words) - len(header), 0)
     return [*words[:start], " ".join(words[start:end]).strip('"'), *words[end:]]
 

@@ -35,7 +35,7 @@ class Sheet:
 def read_sheets(path: Path, id_names: Collection[str]) -> list[Sheet]:
     """Return the file's tables that have an ID column. Only a workbook can have several."""
     if path.suffix.lower() == ".xlsx":
-        found = [_find_sheet(path, title, [grid], id_names) for title, grid in _read_workbook(path).items()]
+        found = [_find_sheet(path, title, [grid], id_names) for title, grid in read_workbook(path).items()]
     else:
         found = [_read_delimited(path, id_names)]
     return [sheet for sheet in found if sheet]
@@ -108,7 +108,7 @@ def _as_sheet(path: Path, title: str, header: list[str], body: Grid, first_line:
     return Sheet(title, [name for name in header if name], lines)
 
 
-def _read_workbook(path: Path) -> dict[str, Grid]:
+def read_workbook(path: Path) -> dict[str, Grid]:
     """Return the cells of each visible sheet. A formula gives the value that was saved with it."""
     from openpyxl import load_workbook  # slow to import
 

@@ -1,27 +1,39 @@
-"""The Schaefer atlases that TemplateFlow distributes."""
+"""The Schaefer and DiFuMo atlases that TemplateFlow distributes."""
 
 import os
 import re
 from pathlib import Path
+from typing import NamedTuple
 
 from platformdirs import user_cache_dir
 
 from fbnapp.errors import InputError
 
-SIZES = (100, 200, 300, 400, 500, 600, 800, 1000)
-SCHAEFER_NAMES = {
-    f"Schaefer{size}{ending}": f"{size}Parcels{networks}Networks"
+
+class _Entities(NamedTuple):
+    """What sets an atlas's files apart from the template's others."""
+
+    atlas: str
+    desc: str
+    suffix: str
+
+
+NAMES = {
+    f"Schaefer{size}{ending}": _Entities("Schaefer2018", f"{size}Parcels{networks}Networks", "dseg")
     for ending, networks in (("", 7), ("x17", 17))
-    for size in SIZES
-}
+    for size in (100, 200, 300, 400, 500, 600, 800, 1000)
+} | {f"DiFuMo{size}": _Entities("DiFuMo", f"{size}dimensions", "probseg") for size in (64, 128, 256, 512, 1024)}
 _SPACES = ("MNI152NLin2009cAsym", "MNI152NLin6Asym")
 
 
-def schaefer_name(spec: str) -> str | None:
-    """Return the name of the Schaefer atlas that is meant, if one is."""
-    match = re.fullmatch(r"(?i)schaefer(?:2018)?[_-]?(\d+)(?:parcels)?(?:[x_]?(1?7)(?:networks)?)?", spec)
-    name = match and f"Schaefer{match[1]}{'x17' if match[2] == '17' else ''}"
-    return name if name in SCHAEFER_NAMES else None
+def atlas_name(spec: str) -> str | None:
+    """Return the name of the atlas that is meant, if one is."""
+    name = None
+    if match := re.fullmatch(r"(?i)schaefer(?:2018)?[_-]?(\d+)(?:parcels)?(?:[x_]?(1?7)(?:networks)?)?", spec):
+        name = f"Schaefer{match[1]}{'x17' if match[2] == '17' else ''}"
+    elif match := re.fullmatch(r"(?i)difumo[_-]?(\d+)(?:dimensions)?", spec):
+        name = f"DiFuMo{match[1]}"
+    return name if name in NAMES else None
 
 
 def home() -> Path:
@@ -29,7 +41,7 @@ def home() -> Path:
     return Path(os.environ.get("TEMPLATEFLOW_HOME", user_cache_dir("templateflow")))
 
 
-def schaefer_images(name: str, fetch: bool) -> list[Path]:
+def images_of(name: str, fetch: bool) -> list[Path]:
     """Return the atlas's images. TemplateFlow's client writes as it loads, so it is only used if they are not here."""
     if fetch and not _present(name):
         download(name)
@@ -46,9 +58,8 @@ def download(name: str) -> None:
         from templateflow import api
 
         for space in _SPACES:
-            query = {"atlas": "Schaefer2018", "desc": SCHAEFER_NAMES[name], "suffix": "dseg"}
-            api.get(space, resolution=2, **query)
-            api.get(space, extension=".tsv", **query)
+            api.get(space, resolution=2, **NAMES[name]._asdict())
+            api.get(space, extension=".tsv", **NAMES[name]._asdict())
     except Exception as error:
         raise InputError(advice) from error
     if not _present(name):
@@ -62,6 +73,7 @@ def _present(name: str) -> list[Path]:
 
 
 def _fetched(name: str, extension: str) -> list[Path]:
-    pattern = f"*_atlas-Schaefer2018_desc-{SCHAEFER_NAMES[name]}_dseg{extension}"
+    atlas, desc, suffix = NAMES[name]
+    pattern = f"*_atlas-{atlas}_desc-{desc}_{suffix}{extension}"
     paths = [path for space in _SPACES for path in sorted((home() / f"tpl-{space}").glob(pattern))]
     return [path for path in paths if path.exists() and path.stat().st_size]  # empty files are placeholders

@@ -7,7 +7,7 @@ from typing import Any
 from nipype.interfaces.base import BaseInterfaceInputSpec, Directory, File, SimpleInterface, isdefined, traits
 
 from fbnapp.analysis.provenance import RunRecord
-from fbnapp.config import Signals
+from fbnapp.config import Selection, Signals
 from fbnapp.errors import InputError, listing
 from fbnapp.inputs.atlases import AAL, Atlas, load_atlases
 from fbnapp.inputs.entities import parse, space_of
@@ -15,7 +15,6 @@ from fbnapp.inputs.runs import Run
 from fbnapp.interfaces.failures import unusable_run
 from fbnapp.interfaces.files import RunOutputs, load_atlas, save_runs
 from fbnapp.interfaces.from_images import signals_from_image
-from fbnapp.interfaces.quality import ExclusionError
 from fbnapp.interfaces.specs import OneOrMore, Setting, settings_of
 
 
@@ -33,12 +32,14 @@ class _ExtractionInputs(BaseInterfaceInputSpec):
         usedefault=True,
         desc="names or absolute paths, as for --atlases, or files from save_atlas",
     )
+    sphere_radius = Setting(Selection, "sphere_radius")
     denoise_strategy = Setting(Signals, "denoise_strategy")
     lower_bpf = Setting(Signals, "lower_bpf")
     upper_bpf = Setting(Signals, "upper_bpf")
     disable_bandpass_filter = Setting(Signals, "disable_bandpass_filter")
     dummy_scans = Setting(Signals, "dummy_scans")
     fd_thresh = Setting(Signals, "fd_thresh")
+    motion_filter = Setting(Signals, "motion_filter")
     min_time = Setting(Signals, "min_time")
     min_coverage = Setting(Signals, "min_coverage")
     check_space = traits.Bool(
@@ -49,7 +50,7 @@ class _ExtractionInputs(BaseInterfaceInputSpec):
 
 
 class ROIExtraction(SimpleInterface):
-    """Average a run within the regions of each atlas, in one pass over the image, and denoise the averages.
+    """Take the signals of each atlas's regions from a run, in one pass over the image, and denoise them.
 
     A run that falls short of a quality rule is no error: its ``status`` is ``excluded`` and it has no time series.
     """
@@ -59,18 +60,18 @@ class ROIExtraction(SimpleInterface):
 
     def _run_interface(self, runtime: Any) -> Any:
         run, settings = self._given_run(), settings_of(Signals, self.inputs)
-        if 0 < settings.band[1] <= settings.band[0]:
-            raise InputError("lower_bpf must be below upper_bpf.")
+        if contradiction := settings.contradiction():
+            raise InputError(contradiction)
         if not (self.inputs.mask or run.source.name.endswith(".dtseries.nii") or self.inputs.record_failures):
             raise InputError(f"{run.source}: a NIfTI run needs its brain mask. Give the input 'mask'.")
-        atlases = _load_atlases(self.inputs.atlases)
+        atlases = _load_atlases(self.inputs.atlases, self.inputs.sphere_radius)
         if self.inputs.check_space:
             _check_space(run, atlases)
         record = RunRecord(os.path.relpath(run.source, self.inputs.dataset or run.source.parent), run.entities, "done")
         try:
             results = signals_from_image(run, record, atlases, settings)
         except Exception as error:
-            if not (self.inputs.record_failures or isinstance(error, ExclusionError)):
+            if not self.inputs.record_failures:
                 raise
             results = [unusable_run(run, record, error)] * len(atlases)
         failures = [str(result.record.reason) for result in results if result.record.status == "failed"]
@@ -102,10 +103,10 @@ def _sidecar_of(path: Path) -> Path | None:
     return sidecar if sidecar.exists() else None
 
 
-def _load_atlases(specs: list[str]) -> list[Atlas]:
+def _load_atlases(specs: list[str], sphere_radius: float | None) -> list[Atlas]:
     atlases: list[Atlas] = []
     for spec in specs:
-        atlases += [load_atlas(Path(spec))] if spec.endswith(".json") else load_atlases(spec)
+        atlases += [load_atlas(Path(spec))] if spec.endswith(".json") else load_atlases(spec, sphere_radius)
     names = [atlas.name for atlas in atlases]
     if len(set(names)) < len(names):
         raise InputError(f"atlases: each needs a name of its own, but they are called {listing(names)}.")

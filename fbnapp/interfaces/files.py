@@ -95,4 +95,4 @@ def load_atlas(path: Path) -> Atlas:
     content = read_json(path)
     images = {space: Path(image) for space, image in content["images"]}
     regions = tuple(Region(**region) for region in content["regions"])
-    return Atlas(content["name"], images, regions, content["fingerprint"])
+    return Atlas(content["name"], images, regions, content["fingerprint"], content["has_maps"], tuple(content["radii"]))

@@ -16,11 +16,13 @@ from fbnapp.inputs.atlases import Atlas
 from fbnapp.inputs.confounds import Confounds
 from fbnapp.inputs.entities import space_of
 from fbnapp.inputs.images import Grayordinates, Volumes, open_series
+from fbnapp.inputs.resampling import linear_map
 from fbnapp.inputs.runs import Run
 from fbnapp.interfaces import quality
 from fbnapp.interfaces.failures import unusable_run
 from fbnapp.signals import STRATEGIES, average_regions, degrees_of_freedom, denoise
 from fbnapp.signals.denoising import MIN_DEGREES_OF_FREEDOM
+from fbnapp.signals.motion import SLOWEST_TR_FOR_BREATHING, breathing_rate, motion_spectrum
 
 _FRAMES_IN_MEAN_IMAGE = 20
 
@@ -28,20 +30,25 @@ _FRAMES_IN_MEAN_IMAGE = 20
 def signals_from_image(run: Run, record: RunRecord, atlases: list[Atlas], settings: Signals) -> list[RunSignals]:
     """Return the run's signals in each atlas. The quality rules are applied before any voxel is read.
 
-    What is wrong with the run is raised. What is wrong with one atlas is in that atlas's record, and spares the others.
+    A fault of the run is raised. What is wrong with one atlas is in that atlas's record, and spares the others.
     """
     image, confounds, tr = _open(run)
     dummies = confounds.non_steady_frames() if settings.dummy_scans == "auto" else int(settings.dummy_scans)
+    record = _with_breathing(replace(record, tr=tr), confounds.motion(), dummies, tr)
+    if settings.motion_filter:
+        confounds.filter_motion(settings.motion_filter, tr)
     displacement = confounds.displacement(required=settings.fd_thresh > 0)[dummies:]
     kept = ~(displacement > (settings.fd_thresh or np.inf))
     regressors = confounds.regressors(STRATEGIES[settings.denoise_strategy])[dummies:]
     freedom = degrees_of_freedom(kept, tr, regressors.shape[1], settings.band)
-    quality.check_duration(kept, tr, settings.min_time)
-    if freedom < MIN_DEGREES_OF_FREEDOM:
-        quality.check_freedom(freedom, _what_would_fit(confounds, kept, tr, settings))
+    try:
+        quality.check_duration(kept, tr, settings.min_time)
+        if freedom < MIN_DEGREES_OF_FREEDOM:
+            quality.check_freedom(freedom, _what_would_fit(confounds, kept, tr, settings))
+    except quality.ExclusionError as error:
+        return [unusable_run(run, record, error)] * len(atlases)
     record = replace(
         record,
-        tr=tr,
         frames=len(kept),
         censored_frames=int((~kept).sum()),
         dummy_frames=dummies,
@@ -53,9 +60,8 @@ def signals_from_image(run: Run, record: RunRecord, atlases: list[Atlas], settin
     results: dict[int, RunSignals] = {}  # by the atlas's place in the list
     parcellations = {}
     for place, atlas in enumerate(atlases):
-        indices = tuple(region.index for region in atlas.regions)
         try:
-            parcellations[place] = image.parcellation(atlas.image_for(space_of(run.entities)), indices)
+            parcellations[place] = linear_map(atlas, space_of(run.entities), image)
         except Exception as error:
             results[place] = unusable_run(run, record, error)
     if not parcellations:
@@ -79,7 +85,7 @@ def signals_from_image(run: Run, record: RunRecord, atlases: list[Atlas], settin
         preview = {"raw": raw.astype(np.float32), "displacement": displacement}
         try:
             if isinstance(image, Volumes):
-                preview |= _slices(image, total * image.slope, parcellation.labels)
+                preview |= _slices(image, total * image.slope, parcellation.as_labels())
             clean = denoise(raw, tr, regressors, kept, settings.band) if np.isfinite(raw).any() else np.zeros_like(raw)
             results[place] = quality.usable_run(record, clean, names, coverage, preview)
         except Exception as error:
@@ -99,6 +105,16 @@ def _open(run: Run) -> tuple[Volumes | Grayordinates, Confounds, float]:
     if (tr := quality.repetition_time(run, run.metadata())) is None:
         raise InputError(f"{run.source}: no JSON sidecar gives its RepetitionTime. Add one, or give --tr.")
     return image, confounds, tr
+
+
+def _with_breathing(record: RunRecord, motion: Array | None, dummies: int, tr: float) -> RunRecord:
+    """Note a peak of breathing in the motion estimates. Slower scans spread it over all rates."""
+    if motion is None or tr >= SLOWEST_TR_FOR_BREATHING:
+        return record
+    spectrum = motion_spectrum(motion[dummies:], tr)
+    if (rate := breathing_rate(spectrum, tr)) is None:
+        return record
+    return replace(record, breathing_rate=rate, motion_spectrum=(spectrum / spectrum.max()).round(3).tolist())
 
 
 def _what_would_fit(confounds: Confounds, kept: Mask, tr: float, settings: Signals) -> str:

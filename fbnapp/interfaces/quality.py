@@ -59,7 +59,8 @@ def usable_run(
     series = series.astype(np.float32)
     present = present_regions(series)
     if present.sum() < _FEWEST_REGIONS:
-        raise ExclusionError(f"only {present.sum()} of {len(regions)} regions have a signal")
+        why = "" if coverage is None else "; the others lie outside the brain mask, or under --min-coverage"
+        raise ExclusionError(f"only {present.sum()} of {len(regions)} regions have a signal{why}")
     series[:, ~present] = np.nan
     record = replace(record, missing_regions=[name for name, there in zip(regions, present, strict=True) if not there])
     return RunSignals(record, series, regions, present.astype(float) if coverage is None else coverage, preview)

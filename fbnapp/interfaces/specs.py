@@ -70,7 +70,8 @@ def settings_of(stage: Any, inputs: Any) -> Any:
 
 def with_settings(interface: Any, settings: Any) -> Any:
     """Give an interface those of the settings that it takes, and return it."""
-    interface.inputs.trait_set(**{name: getattr(settings, name) for name in _setting_names(interface.inputs)})
+    names = set(_setting_names(interface.inputs)) & vars(settings).keys()
+    interface.inputs.trait_set(**{name: getattr(settings, name) for name in names})
     return interface
 
 

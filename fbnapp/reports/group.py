@@ -16,6 +16,7 @@ from fbnapp.reports.sections import (
     cohort,
     confounds,
     connections,
+    denoising,
     differences,
     exploration,
     individuals,
@@ -41,7 +42,13 @@ def write_group_report(analysis: Analysis, name: str, folder: Path) -> None:
             Section("Result", _result(findings)),
             Section("Participants", [*cohort.participants(analysis)]),
             Section("Models", [*performance.models(findings)]),
-            Section("Confounds", [*confounds.confounds(findings)]),
+            Section(
+                "Confounds",
+                [
+                    *confounds.confounds(findings),
+                    Fold("How well did denoising work?", [*denoising.denoising(analysis)]),
+                ],
+            ),
             Section(
                 f"Where {analysis.facts.number} shows" if analysis.facts.number else "Where the groups differ",
                 [*differences.differences(findings)],

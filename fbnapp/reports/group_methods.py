@@ -33,7 +33,8 @@ def group_level(analysis: Analysis) -> str:
 def _signals(analysis: Analysis) -> str:
     provenance, versions = analysis.facts.provenance, analysis.facts.versions
     if provenance.atlas != ARRAYS:
-        return describe_signals(provenance, analysis.facts.settings["atlases"], versions)
+        forms = {name: analysis.facts.atlas_forms.get(name) for name in analysis.facts.settings["atlases"]}
+        return describe_signals(provenance, forms, versions)
     return (
         f"The time series of {len(analysis.regions)} regions were taken as already denoised, and analysed with fbnapp "
         f"{versions['fbnapp']}. The runs of a scan were z-scored and pooled."

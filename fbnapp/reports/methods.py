@@ -1,21 +1,27 @@
 """Methods text for the participant level, from the settings that were really used."""
 
-from collections.abc import Iterable
+from collections.abc import Mapping
+from typing import TypeAlias
 
 from fbnapp.analysis.provenance import Provenance, software_versions
 from fbnapp.config import Signals
 from fbnapp.errors import listing
 from fbnapp.networks.descriptions import describe_coactivity, describe_fusion, describe_views
+from fbnapp.regions import PROBABILISTIC_MAPS
 from fbnapp.signals.denoising import FILTER_ORDER, MIN_DEGREES_OF_FREEDOM, MIN_FRAMES_WITHOUT_TR, MIN_TIME
 from fbnapp.signals.strategies import STRATEGIES
 
+Forms: TypeAlias = Mapping[str, str | None]
+"""Each atlas's name, with what its regions are if they are not labels."""
+_CITED = {"AAL116": "tzourio2002", "Schaefer": "schaefer2018", "DiFuMo": "dadi2020"}
 
-def participant_level(provenance: Provenance, atlases: Iterable[str]) -> str:
+
+def participant_level(provenance: Provenance, atlases: Forms) -> str:
     """Describe the way from the input to the networks. Citations are ``[@key]``."""
     return "".join(by_step(provenance, atlases).values())
 
 
-def by_step(provenance: Provenance, atlases: Iterable[str]) -> dict[str, str]:
+def by_step(provenance: Provenance, atlases: Forms) -> dict[str, str]:
     """Return what each step of the workflow says of itself, with the space that sets it off from the step before."""
     return {
         "signals": describe_signals(provenance, atlases),
@@ -25,16 +31,15 @@ def by_step(provenance: Provenance, atlases: Iterable[str]) -> dict[str, str]:
     }
 
 
-def describe_signals(provenance: Provenance, atlases: Iterable[str], versions: dict[str, str] | None = None) -> str:
+def describe_signals(provenance: Provenance, atlases: Forms, versions: dict[str, str] | None = None) -> str:
     """Describe the way from the input to the regional time series."""
     versions, signals = versions or software_versions(), provenance.signals
-    names = listing(_with_citation(name) for name in dict.fromkeys(atlases))
     opening = (
         f"Functional networks were estimated with fbnapp {versions['fbnapp']}, "
         f"on Nipype {versions['nipype']} [@gorgolewski2011]."
     )
     describe_source = _from_images if provenance.from_images else _from_tables
-    source = describe_source(signals, names, provenance.pipeline)
+    source = describe_source(signals, atlases, provenance.pipeline)
     return f"{opening} {source} {_exclusions(provenance)} The runs of a scan were z-scored and pooled."
 
 
@@ -52,12 +57,26 @@ def _exclusions(provenance: Provenance) -> str:
 
 
 def _with_citation(atlas: str) -> str:
-    return atlas + (" [@tzourio2002]" if atlas == "AAL116" else " [@schaefer2018]" if "Schaefer" in atlas else "")
+    return next((f"{atlas} [@{key}]" for name, key in _CITED.items() if name in atlas), atlas)
 
 
-def _from_images(signals: Signals, atlases: str, pipeline: str | None) -> str:
+def _extraction(atlases: Forms) -> str:
+    """Say how voxels became regional signals."""
+    ways = []
+    for form in dict.fromkeys(atlases.values()):
+        names = listing(_with_citation(name) for name, own in atlases.items() if own == form)
+        if form == PROBABILISTIC_MAPS:
+            ways.append(f"regressed, frame by frame, on the {form} of {names}")
+        elif form:
+            ways.append(f"averaged within {form} around the coordinates of {names}")
+        else:
+            ways.append(f"averaged within the regions of {names}")
+    return ", and ".join(ways)
+
+
+def _from_images(signals: Signals, atlases: Forms, pipeline: str | None) -> str:
     program = "fMRIPrep [@esteban2019]" if pipeline in (None, "fMRIPrep") else pipeline
-    sentences = [f"Images preprocessed by {program} were averaged within the regions of {atlases}."]
+    sentences = [f"Images preprocessed by {program} were {_extraction(atlases)}."]
     if signals.min_coverage:
         sentences.append(
             f"Regions with under {signals.min_coverage:.0%} of their voxels usable were treated as missing."
@@ -66,6 +85,13 @@ def _from_images(signals: Signals, atlases: str, pipeline: str | None) -> str:
         sentences.append("Non-steady-state frames were dropped.")
     elif signals.dummy_scans:
         sentences.append(f"The first {signals.dummy_scans} frames were dropped.")
+    if signals.motion_filter:
+        low, high = signals.motion_filter
+        sentences.append(
+            f"Before framewise displacement and the motion regressors were computed, {low:g} to {high:g} breaths a "
+            "minute, folded back where past the Nyquist frequency, were removed from the motion estimates with a "
+            "zero-phase notch filter [@fair2020]."
+        )
     has_regressors = signals.denoise_strategy != "none"
     if signals.fd_thresh:
         filling = "interpolated for filtering, and " if any(signals.band) else ""
@@ -80,9 +106,10 @@ def _from_images(signals: Signals, atlases: str, pipeline: str | None) -> str:
     return " ".join(sentences)
 
 
-def _from_tables(signals: Signals, atlases: str, pipeline: str | None) -> str:
+def _from_tables(signals: Signals, atlases: Forms, pipeline: str | None) -> str:
+    names = listing(map(_with_citation, atlases))
     origin = f", made by {pipeline}," if pipeline else ""
-    text = f"Regional time series in the atlas {atlases}{origin} were taken as already denoised."
+    text = f"Regional time series in the atlas {names}{origin} were taken as already denoised."
     text += " Frames that were empty, or had one value in all regions, were treated as censored."
     text += f" The first {signals.dummy_scans} frames were dropped." if signals.dummy_scans not in ("auto", 0) else ""
     return text + (f" They were detrended{_filtering(signals)}." if any(signals.band) else "")

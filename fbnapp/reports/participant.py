@@ -18,9 +18,11 @@ from fbnapp.errors import listing
 from fbnapp.networks import VIEWS
 from fbnapp.networks.descriptions import lag_text
 from fbnapp.reports import citations, methods
+from fbnapp.reports.breathing import breathing_advice
 from fbnapp.reports.page import WIDTH, Part, Picture, Section, Table, Text, write_page
 from fbnapp.reports.plots import plot_carpet, plot_network
 from fbnapp.reports.plots.style import BLUE, GREY, STYLE, VERMILION, shortened
+from fbnapp.signals.motion import as_sampled, highest_rate
 
 _PANELS_IN_A_ROW = 5
 _NETWORK_PIXELS = 120
@@ -29,13 +31,14 @@ _NETWORK_PIXELS = 120
 def write_participant_report(output_dir: Path, subject: str) -> None:
     """Show each of a participant's runs and scans."""
     records = read_records(output_dir, subject)
-    provenance, atlases = records[0].provenance, [record.provenance.atlas for record in records]
-    text = citations.resolved(methods.participant_level(provenance, atlases))
+    atlases = {record.provenance.atlas: record.provenance.atlas_form for record in records}
+    text = citations.resolved(methods.participant_level(records[0].provenance, atlases))
     with rc_context(STYLE):
         scans = [
             Section(_title(record), list(_scan_parts(output_dir, record))) for record in records if record.usable_runs
         ]
-        sections = [Section("Runs", [_run_table(records)]), *scans, Section("Methods", [Text(text.split("\n\n"))])]
+        runs = Section("Runs", [_run_table(records), *_breathing(output_dir, records)])
+        sections = [runs, *scans, Section("Methods", [Text(text.split("\n\n"))])]
         figures = records[0].names(output_dir).figures
         set_aside_edited_report(output_dir, records)
         write_page(layout.participant_report(output_dir, subject), f"sub-{subject}", sections, figures)
@@ -77,6 +80,24 @@ def _run_table(records: list[ScanRecord]) -> Table:
     ]
     rows = [row(run, record.provenance.atlas) for record in records for run in record.runs]
     return Table("Every run that was found. Frames are counted after the dummy scans.", header, rows)
+
+
+def _breathing(output_dir: Path, records: list[ScanRecord]) -> Iterator[Part]:
+    """Show each run whose motion estimates peak with breathing, whether or not it was excluded."""
+    found = {run.source: (record, run) for record in records for run in record.runs if run.breathing_rate}
+    for record, run in found.values():
+        assert run.tr
+        figure, band = Figure(figsize=(WIDTH, 1.9)), record.provenance.signals.motion_filter
+        ax = figure.add_axes((0.07, 0.25, 0.91, 0.7))
+        rates = np.linspace(0, highest_rate(run.tr), len(run.motion_spectrum))
+        ax.plot(rates, run.motion_spectrum, color=BLUE)
+        ax.set(xlabel="Cycles a minute", ylabel="Relative power", xlim=(0, rates[-1]), ylim=(0, 1.05))
+        caption = f"The spectrum of the unfiltered motion estimates of {Path(run.source).name}. "
+        if band:
+            ax.axvspan(*as_sampled(band, run.tr), color=GREY, alpha=0.2)
+            caption += "The grey band was removed. "
+        caption += breathing_advice([run], band) or "The peak in it is probably breathing."
+        yield Picture(f"{record.names(output_dir, run).stem}_desc-breathing_bold", figure, caption)
 
 
 def _scan_parts(output_dir: Path, record: ScanRecord) -> Iterator[Part]:

@@ -1,8 +1,10 @@
 import hashlib
 import sys
 from importlib.metadata import distribution
+from itertools import product
 from runpy import run_path
 from types import SimpleNamespace
+from zipfile import ZipFile
 
 import nibabel as nib
 import numpy as np
@@ -16,6 +18,8 @@ from fbnapp.errors import InputError, UsageError
 from fbnapp.inputs.atlases import ADULT_MNI, aal, load_atlases
 from fbnapp.inputs.images import Volumes, read_labels
 from fbnapp.inputs.regions import read_regions
+from fbnapp.inputs.resampling import linear_map
+from fbnapp.inputs.templateflow import NAMES as TEMPLATEFLOW_NAMES
 from fbnapp.inputs.templateflow import home
 from tests.fmriprep import AFFINE, FSL, LABELS, MNI, NAMES, UNTOUCHED, Study, save_image, save_tsv, write_atlas
 from tests.support import fbnapp, read_tsv, simulated_study
@@ -159,7 +163,7 @@ def test_labels_are_recovered_from_a_scale_factor(tmp_path, dtype, largest):
 @pytest.mark.parametrize("largest", [1, 100, 250])
 def test_a_scale_factor_does_not_turn_a_map_into_labels(tmp_path, largest):
     shares = np.linspace(0, largest, LABELS.size).reshape(LABELS.shape)
-    with pytest.raises(InputError, match="Probabilistic maps are not supported"):
+    with pytest.raises(InputError, match="If this is one probabilistic map"):
         read_labels(save_scaled(tmp_path / "map.nii", shares, np.uint8))
 
 
@@ -266,7 +270,7 @@ def test_templateflow_s_folder_is_where_its_client_writes(tmp_path, monkeypatch)
 
 
 def test_what_is_no_atlas_is_refused(tmp_path):
-    with pytest.raises(InputError, match="Probabilistic maps are not supported"):
+    with pytest.raises(InputError, match="If this is one probabilistic map"):
         names_of(save_image(tmp_path / "maps.nii.gz", LABELS / 7))
     with pytest.raises(InputError, match="at least three regions"):
         names_of(save_image(tmp_path / "mask.nii.gz", np.sign(LABELS)))
@@ -302,7 +306,12 @@ def templateflow(tmp_path, monkeypatch):
         if not client.online:
             raise ConnectionError
         start, end = home / f"tpl-{space}/tpl-{space}", f"atlas-{atlas}_desc-{desc}_{suffix}"
-        if extension:
+        if atlas == "DiFuMo" and extension:
+            table = {"Component": range(1, 7), "Difumo_names": NAMES, "Yeo_networks7": ["No network found", *"VVVDD"]}
+            save_tsv(start.with_name(f"{start.name}_{end}.tsv"), table | {"GM": 0.5})
+        elif atlas == "DiFuMo":
+            save_image(start.with_name(f"{start.name}_res-02_{end}.nii.gz"), np.eye(7)[LABELS][..., 1:])
+        elif extension:
             names = [f"7Networks_LH_Vis_{number}" for number in range(1, 7)]
             save_tsv(start.with_name(f"{start.name}_{end}.tsv"), {"index": range(1, 7), "name": names})
         else:
@@ -325,6 +334,26 @@ def test_schaefer_is_fetched_ahead_and_then_needs_no_network(tmp_path, templatef
     assert templateflow.calls == 0
     assert study.holds(0, f"space-{FSL}_atlas-Schaefer100")
     assert set(read_tsv(study.out / "atlas-Schaefer100_dseg.tsv")["network"]) == {"Vis"}
+
+
+def test_difumo_is_fetched_by_name_with_its_names_and_networks(tmp_path, templateflow):
+    study = Study.at(tmp_path)
+    study.add()
+    assert fetch.main(["difumo-64"]) == 0
+    templateflow.online = False
+    study.run(*UNTOUCHED, "--atlases", "DiFuMo64")
+    assert study.holds(0, "atlas-DiFuMo64")
+    regions = read_tsv(study.out / "atlas-DiFuMo64_dseg.tsv").fillna("")
+    assert (regions["name"].tolist(), regions["network"].tolist()) == (NAMES, ["", *"VVVDD"])
+
+
+def test_every_name_is_a_file_in_the_listing_that_templateflow_ships():
+    (skeleton,) = distribution("templateflow").locate_file("templateflow/conf").glob("*.zip")
+    with ZipFile(skeleton) as archive:
+        listed = set(archive.namelist())
+    for (atlas, desc, suffix), space in product(TEMPLATEFLOW_NAMES.values(), (MNI, FSL)):
+        start, end = f"tpl-{space}/tpl-{space}", f"atlas-{atlas}_desc-{desc}_{suffix}"
+        assert {f"{start}_res-02_{end}.nii.gz", f"{start}_{end}.tsv"} <= listed
 
 
 @pytest.mark.parametrize("ending", ["tsv", "nii.gz"])
@@ -355,8 +384,8 @@ def test_real_atlases_are_named_and_lie_in_a_real_brain_mask(real_data, tmp_path
     mask = next((real_data / "fmriprep/masks").glob("sub-*"))
     grid = nib.load(mask)
     image = Volumes(save_image(tmp_path / "bold.nii", np.zeros((*grid.shape, 2), np.uint8), grid.affine))
-    labels, sizes = image.parcellation(atlas.image_for(space), tuple(region.index for region in atlas.regions))
-    assert np.median(np.bincount(labels[image.brain(mask)], minlength=count + 1)[1:] / sizes) > 0.9
+    on_grid = linear_map(atlas, space, image)
+    assert np.median(on_grid.weights @ image.brain(mask) / on_grid.sizes) > 0.9
 
 
 def test_xcpd_s_label_table_gives_names_and_networks(real_data):

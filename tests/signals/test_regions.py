@@ -3,7 +3,9 @@ import numpy as np
 import pytest
 from nilearn.maskers import NiftiLabelsMasker
 
+from fbnapp.inputs.atlases import load_atlases
 from fbnapp.inputs.images import Volumes
+from fbnapp.inputs.resampling import linear_map
 from fbnapp.signals import average_regions, pool
 from fbnapp.signals.regions import Parcellation
 from tests.fmriprep import AFFINE, save_image
@@ -18,9 +20,8 @@ def test_averages_are_those_of_nilearn_s_masker(tmp_path):
     mask = save_image(tmp_path / "mask.nii.gz", (rng.random((8, 6, 5)) < 0.8).astype(np.uint8), AFFINE)
 
     image = Volumes(bold)
-    (ours,) = average_regions(
-        image.frames, [image.parcellation(atlas, indices)], image.brain(mask), np.ones(12, bool), 0
-    )
+    on_grid = linear_map(*load_atlases(str(atlas)), None, image)
+    (ours,) = average_regions(image.frames, [on_grid], image.brain(mask), np.ones(12, bool), 0)
     theirs = NiftiLabelsMasker(atlas, mask_img=mask, resampling_target="data").fit_transform(bold)
     np.testing.assert_allclose(ours.series, theirs, rtol=1e-6)
 

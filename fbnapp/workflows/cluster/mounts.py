@@ -60,11 +60,11 @@ def _read(settings: Settings) -> Iterator[Path]:
         for path in [full_path(table)] if table else find_table(settings.bids_dir, labels.id_column, column):
             yield from _with_sidecars(path)
     for spec in settings.selection.atlases:
-        if templateflow.schaefer_name(spec):
+        if templateflow.atlas_name(spec):
             yield templateflow.home()
         elif atlas := atlas_path(spec):
             yield from [atlas] if atlas.is_dir() else _with_sidecars(atlas)
-            yield from (table for folder in atlas.parents[:3] for table in folder.glob("*_dseg.tsv"))  # inherited names
+            yield from (table for folder in atlas.parents[:3] for table in folder.glob("*seg.tsv"))  # inherited names
 
 
 def _with_sidecars(path: Path) -> list[Path]:

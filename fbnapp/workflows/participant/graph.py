@@ -25,7 +25,7 @@ def init_participant_wf(jobs: list[ScanJob], work_dir: Path) -> LiterateWorkflow
     """Extract each run once for all its atlases, then estimate, fuse and publish each scan's networks."""
     workflow = LiterateWorkflow(name="sub_" + re.sub(r"\W", "_", jobs[0].entities["subject"]))
     workflow.__desc__ = ""
-    unsaid = methods.by_step(jobs[0].provenance, [job.provenance.atlas for job in jobs])
+    unsaid = methods.by_step(jobs[0].provenance, {job.provenance.atlas: job.provenance.atlas_form for job in jobs})
 
     def add(step: str, number: int, interface: Any) -> Node:
         """Add a node. The first of each step brings that step's part of the methods text."""

@@ -9,12 +9,14 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
+from fbnapp.analysis.provenance import RunRecord
 from fbnapp.config import Settings
 from fbnapp.derivatives import layout
 from fbnapp.derivatives.description import check_output_dir, describe_dataset, log_settings
 from fbnapp.derivatives.storage import locked
 from fbnapp.errors import InputError, listing
 from fbnapp.progress import progress
+from fbnapp.reports.breathing import breathing_advice
 from fbnapp.resources import Processes, count_workers
 from fbnapp.workflows.interrupts import interruptible_task, raise_if_interrupted
 from fbnapp.workflows.participant import backlog, currency
@@ -32,6 +34,8 @@ class Outcome:
 
     counts: Counter[str] = field(default_factory=Counter)
     remarks: list[str] = field(default_factory=list)
+    breathing: dict[str, RunRecord] = field(default_factory=dict)
+    """The runs whose motion estimates show breathing, by their sources."""
 
     @property
     def succeeded(self) -> bool:
@@ -42,6 +46,12 @@ class Outcome:
         """Count a run."""
         self.counts[status] += 1
         self.remarks += [f"{status}: {remark}"] if remark else []
+
+    def add_run(self, run: RunRecord, status: str) -> None:
+        """Count a run that has a record."""
+        self.add(status, run.reason)
+        if run.breathing_rate:
+            self.breathing[run.source] = run
 
     def __str__(self) -> str:
         counts = ", ".join(f"{count} {status}" for status, count in self.counts.items())
@@ -71,7 +81,7 @@ def run_participant_level(settings: Settings) -> Outcome:
         for job, record in own.finished:
             currency.renew_stamps(job, record)
             for run in record.runs:
-                outcome.add("already done" if run.status == "done" else run.status, run.reason)
+                outcome.add_run(run, "already done" if run.status == "done" else run.status)
         if own.has_work:
             tasks.append(_Task(subject, own.left, report=not settings.execution.no_reports))
         if not jobs and settings.selection.participant_label:
@@ -90,6 +100,8 @@ def run_participant_level(settings: Settings) -> Outcome:
                 _account(task, crash, outcome)
                 if outcome.counts["failed"] and settings.execution.stop_on_first_crash:
                     break
+    if advice := breathing_advice(outcome.breathing.values(), settings.signals.motion_filter):
+        outcome.remarks.append(f"note: {advice}")
     if not settings.selection.participant_label:
         records = {currency.record_path(job) for jobs in planned.values() for job in jobs}
         if note := note_on_orphans(planner.dataset.root, settings.output_dir, records):
@@ -151,7 +163,7 @@ def _account(task: _Task, crash: str | None, outcome: Outcome) -> None:
             record = currency.stored_record(job)
         if record and currency.is_current(job, record):
             for run in record.runs:
-                outcome.add(run.status, run.reason)
+                outcome.add_run(run, run.status)
             outcome.remarks += [f"note: {job.names.stem}: {record.note}"] if record.note else []
 
 

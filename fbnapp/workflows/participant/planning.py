@@ -63,6 +63,7 @@ class Planner:
                 self.signals,
                 self.settings.networks,
                 pipeline=self.dataset.pipeline,
+                atlas_form=atlas.form if atlas and self.dataset.has_images else None,
             )
             for scan in grouped(chosen, lambda run: tuple(_scan_entities(run).items())):
                 places = self.dataset.root, self.settings.output_dir, self.settings.execution.overwrite
@@ -122,11 +123,16 @@ class Planner:
     @cached_property
     def _atlases(self) -> dict[str, Atlas]:
         atlases: dict[str, Atlas] = {}
-        for atlas in (atlas for spec in self.settings.selection.atlases or [AAL] for atlas in load_atlases(spec)):
+        specs, radius = self.settings.selection.atlases or (AAL,), self.settings.selection.sphere_radius
+        for atlas in (atlas for spec in specs for atlas in load_atlases(spec, radius)):
             if atlases.setdefault(atlas.name, atlas).fingerprint != atlas.fingerprint:
                 raise UsageError(f"--atlases: two different atlases are called {atlas.name}. Rename one of the files.")
             if None in atlas.images and atlas.name != AAL and not atlas.is_cifti:
                 logger.info("Atlas %s names no space, so it is taken to be in adult MNI space", atlas.name)
+            if atlas.form:
+                logger.info("Atlas %s has %d %s", atlas.name, len(atlas.regions), atlas.form)
+        if radius and not any(atlas.radii for atlas in atlases.values()):
+            logger.warning("--sphere-radius has no effect, since no atlas is a table of coordinates")
         return atlases
 
     @cached_property
@@ -178,7 +184,7 @@ def _scan_entities(run: Run) -> Entities:
 def _signals_for_tables(settings: Settings) -> Signals:
     """Tables come denoised. What the user asks for besides is applied, or refused if it needs images or confounds."""
     signals, given = settings.signals, settings.given
-    harmless = {"denoise_strategy": ("none",), "fd_thresh": (0,), "min_coverage": ()}
+    harmless = {"denoise_strategy": ("none",), "fd_thresh": (0,), "min_coverage": (), "motion_filter": ()}
     for name, values in harmless.items():
         if name in given and getattr(signals, name) not in values:
             raise UsageError(

@@ -106,7 +106,7 @@ def test_nibabies_s_spelling_of_a_cohort_is_the_same_space(study, options):
     study.atlas = write_atlas(study.atlas.parent, "tpl-MNIInfant_cohort-2_atlas-Own")
     study.run(*UNTOUCHED, *options)
     assert study.holds(2)
-    text = participant_level(read_records(study.out, "01")[0].provenance, ["Own"])
+    text = participant_level(read_records(study.out, "01")[0].provenance, {"Own": None})
     assert "preprocessed by NiBabies" in text
     assert "fMRIPrep" not in text
 

@@ -48,7 +48,7 @@ def only_run(out):
 
 
 def methods(out):
-    return participant_level(read_records(out, "01")[0].provenance, ["Toy"])
+    return participant_level(read_records(out, "01")[0].provenance, {"Toy": None})
 
 
 @pytest.mark.parametrize("folder", ["sub-01/ses-1", "output/pipeline_mine/sub-01/ses-1", "sub-01_ses-1"])
