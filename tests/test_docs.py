@@ -16,8 +16,12 @@ from tests.support import fbnapp, read_tsv, simulated_study
 DOCS = Path(__file__).parents[1] / "docs"
 
 
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (DOCS / page).read_text(encoding="utf-8"), re.DOTALL)
+
+
 def examples(page, language):
-    return "\n".join(re.findall(rf"```{language}\n(.*?)```", (DOCS / page).read_text(encoding="utf-8"), re.DOTALL))
+    return "\n".join(blocks(page, language))
 
 
 def run_in_bash(page, folder):
@@ -66,3 +70,12 @@ def test_the_python_examples(tmp_path, monkeypatch):
     assert names["tensor"].shape == (4, 20, 20)
     assert min(names["search"].best_score_, names["aucs"].mean()) > 0.8
     assert names["results"].metrics["p_value"].min() < 0.01
+
+
+def test_each_cell_of_the_notebook_prints_what_the_page_shows(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    for code, shown in zip(blocks("notebook.md", "python"), blocks("notebook.md", "text"), strict=True):
+        exec(code, names)
+        assert capsys.readouterr().out.split() == shown.split()
+    assert Path("my-analysis/report.html").exists()
