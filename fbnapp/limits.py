@@ -3,6 +3,7 @@
 from fbnapp.errors import InputError
 
 LIMITS = {"regions": 2_000, "frames": 20_000, "participants": 50_000}
+FEWEST_REGIONS = 3
 LONGEST_TR = 30
 """In seconds. A larger value was probably meant in milliseconds."""
 LARGEST_RADIUS = 30

@@ -16,7 +16,7 @@ from fbnapp.signals.nuisance import DISPLACEMENT, term, with_motion
 from fbnapp.signals.strategies import MOTION, Strategy
 
 _BEFORE_1_2 = {"X": "trans_x", "Y": "trans_y", "Z": "trans_z", "CSF": "csf"}
-_NARROWEST_BAND = 0.5
+_NARROWEST_BAND = 0.5  # in breaths a minute
 _COMPCOR_PREFIXES = {"WM": "w_comp_cor", "CSF": "c_comp_cor"}
 
 
@@ -33,7 +33,7 @@ class Confounds:
 
     def non_steady_frames(self) -> int:
         """Count the leading frames that fMRIPrep marked as not yet steady."""
-        marked = np.zeros(len(self) + 1, bool)
+        marked = np.zeros(len(self) + 1, bool)  # one more, so that argmin always finds an unmarked frame
         for name in self._starting("non_steady_state_outlier"):
             marked[:-1] |= self.columns[name] > 0
         return int(marked.argmin())

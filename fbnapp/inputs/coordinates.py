@@ -11,8 +11,8 @@ from fbnapp.arrays import Array, Mask
 from fbnapp.cells import MISSING, as_number
 from fbnapp.errors import InputError, listing
 from fbnapp.inputs.files import read_text, split_rows
-from fbnapp.inputs.regions import NAME_COLUMNS, NETWORK_COLUMNS, Cells, as_heading, regrouped
-from fbnapp.inputs.sheets import read_workbook
+from fbnapp.inputs.label_files import NAME_COLUMNS, NETWORK_COLUMNS, Cells, as_heading, regrouped
+from fbnapp.inputs.sheets import MOST_TITLE_LINES, read_workbook
 from fbnapp.limits import LARGEST_RADIUS, check_limit
 from fbnapp.regions import Region, named_region, with_unique_names
 
@@ -20,7 +20,6 @@ logger = logging.getLogger(__name__)
 SUFFIXES = (".tsv", ".csv", ".txt", ".1d", ".node", ".xlsx")
 RADIUS = 5.0
 _BESIDE_AN_AXIS = re.compile(r"mni|mm|coord(inate)?s?|cent(er|re|roid)|peak|pos(ition)?|[^a-z]")
-_LONGEST_TITLE = 30
 _MIDDLE_OF_BRAIN, _HALF_AXES = (0, -18, 8), (80, 100, 88)
 """In mm: an ellipsoid that holds the MNI brain, with room to spare."""
 _OTHER_NAME_COLUMNS = ("seed", "area", "structure", "brain_region", "brain_area")
@@ -96,10 +95,10 @@ def _number(cell: str) -> float | None:
 
 def _read_columns(path: Path) -> tuple[dict[str, Cells], bool]:
     """Return x, y, z and any of name, network and radius, and whether the header says that they are in mm."""
-    sheets, by_spaces = (list(read_workbook(path).values()), False) if path.suffix.lower() == ".xlsx" else _split(path)
+    sheets, by_spaces = _read_cells(path)
     for sheet in sheets:
         rows = [row for row in sheet if any(row)]
-        for start, row in enumerate(rows[:_LONGEST_TITLE]):
+        for start, row in enumerate(rows[:MOST_TITLE_LINES]):
             header = [cell.lstrip("# ") for cell in row if not (by_spaces and cell.lower() in ("#", "(mm)"))]
             if axes := _axes(path, header, rows[start - 1] if start else []):
                 says_mm = "mm" in header[axes["x"]].lower()
@@ -108,7 +107,10 @@ def _read_columns(path: Path) -> tuple[dict[str, Cells], bool]:
     return _without_header(path, _body(sheets[0], []), by_spaces), False
 
 
-def _split(path: Path) -> tuple[list[list[Cells]], bool]:
+def _read_cells(path: Path) -> tuple[list[list[Cells]], bool]:
+    """Return the rows of each sheet, and whether only spaces part their columns."""
+    if path.suffix.lower() == ".xlsx":
+        return list(read_workbook(path).values()), False
     lines = [line.strip(" ") for line in read_text(path).splitlines() if line.strip()]
     marks = [mark for mark in "\t;," if sum(line.count(mark) >= 2 for line in lines) > len(lines) / 2]
     if marks:
@@ -167,14 +169,11 @@ def _under_header(header: Cells, axes: dict[str, int], rows: list[Cells]) -> dic
     def headed(names: tuple[str, ...]) -> list[Cells]:
         return [cells[headings.index(name)] for name in names if name in headings]
 
-    offered = {
-        "name": sorted(
-            headed(NAME_COLUMNS + _OTHER_NAME_COLUMNS), key=lambda own: all(_number(cell) is not None for cell in own)
-        ),
-        "network": headed(NETWORK_COLUMNS),
-        "radius": headed(("radius", "radius_mm")),
-    }
-    return {axis: cells[place] for axis, place in axes.items()} | {role: own[0] for role, own in offered.items() if own}
+    names = headed(NAME_COLUMNS + _OTHER_NAME_COLUMNS)
+    names.sort(key=lambda column: all(_number(cell) is not None for cell in column))  # words before numbers
+    offered = {"name": names, "network": headed(NETWORK_COLUMNS), "radius": headed(("radius", "radius_mm"))}
+    columns = {axis: cells[place] for axis, place in axes.items()}
+    return columns | {role: candidates[0] for role, candidates in offered.items() if candidates}
 
 
 def _without_header(path: Path, rows: list[Cells], by_spaces: bool) -> dict[str, Cells]:
@@ -184,7 +183,7 @@ def _without_header(path: Path, rows: list[Cells], by_spaces: bool) -> dict[str,
     columns = [list(column) for column in zip(*numbers, strict=True)] if len(set(map(len, numbers))) == 1 else []
     if path.suffix.lower() == ".node":  # BrainNet Viewer adds a colour and a size
         columns = columns[:3]
-    elif len(columns) > 3:
+    elif len(columns) > 3:  # drop a running number
         columns = [column for column in columns if set(np.diff(_numbers(path, "number", column))) != {1}]
     if len(columns) != 3:
         raise InputError(

@@ -65,6 +65,7 @@ FORMATS = {
     ),
 }
 TABLES = "tables"
+_PEOPLE_TO_LOOK_AT = 20
 _READ_AS_PLAIN_TOO = ("C-PAC", "HALFpipe")
 _CPAC_FOLDERS = ("pipeline_*/", "output/pipeline_*/", "derivatives/*/pipeline_*/", "derivatives/*/output/pipeline_*/")
 
@@ -76,7 +77,8 @@ class Dataset:
         self.root, self.kind, self.ignored = root, kind, ignored
         self.has_images = kind in FORMATS and FORMATS[kind].images
         raw = enclosing_dataset(root)
-        self._top, self._raw = Folder(root), Folder(raw) if raw else None
+        self._top = Folder(root)
+        self._raw = Folder(raw) if raw else None
 
     def subjects(self) -> list[str]:
         """Return everyone's label."""
@@ -179,5 +181,6 @@ def _kind_of(folder: Path) -> str | None:
 def _some_files(folder: Path) -> list[Entities]:
     """Return the entities of the first participants' functional files."""
     top = Folder(folder)
-    people = islice((_label(name) for name in sorted(os.listdir(folder)) if name.startswith("sub-")), 20)
+    labels = (_label(name) for name in sorted(os.listdir(folder)) if name.startswith("sub-"))
+    people = islice(labels, _PEOPLE_TO_LOOK_AT)
     return [entities for person in people for func in top.functional(person) for entities in func.files.values()]

@@ -10,6 +10,8 @@ from typing import Any
 
 from fbnapp.errors import InputError
 
+_ANNEX_POINTER = b"/annex/objects/"
+
 
 @contextmanager
 def reading(path: Path) -> Iterator[None]:
@@ -56,7 +58,12 @@ def split_rows(path: Path, text: str, delimiter: str) -> list[list[str]]:
         return [[cell.replace("\xa0", " ").replace("\0", "").strip() for cell in row] for row in rows]
 
 
+def filled_width(cells: list[str]) -> int:
+    """Count a row's cells up to the last that is not empty."""
+    return max((place for place, cell in enumerate(cells, 1) if cell), default=0)
+
+
 def _refuse_annex_pointer(path: Path) -> None:
     with path.open("rb") as file:
-        if file.read(15) == b"/annex/objects/":
+        if file.read(len(_ANNEX_POINTER)) == _ANNEX_POINTER:
             raise InputError(f"{path}: this is a git-annex pointer. Fetch its content with `datalad get`.")

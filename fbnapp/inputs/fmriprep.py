@@ -83,8 +83,10 @@ def drop_copies(runs: list[Run]) -> list[Run]:
         return run.entities.get("run", "").lstrip("0"), *without(only(run.entities, ACQUISITION), ["run"]).items()
 
     def is_copy(run: Run, first: Run) -> bool:
-        if run is first or run.problem:
-            return run is not first
+        if run is first:
+            return False
+        if run.problem:
+            return True
         return run.source.exists() and first.source.exists() and filecmp.cmp(run.source, first.source, shallow=False)
 
     groups = grouped(sorted(runs, key=lambda run: bool(run.problem)), unpadded)

@@ -40,7 +40,10 @@ def read_labels(path: Path) -> tuple[Array, Any]:
     with reading(path):
         labels = np.asanyarray(image.dataobj)
     cifti = isinstance(image, nib.Cifti2Image)
-    labels = labels[0] if cifti else labels.reshape(labels.shape[:3]) if set(labels.shape[3:]) <= {1} else labels
+    if cifti:
+        labels = labels[0]
+    elif all(size == 1 for size in labels.shape[3:]):
+        labels = labels.reshape(labels.shape[:3])
     if labels.dtype.kind == "f":
         labels = _rounded_if_whole(np.nan_to_num(labels), image, path)
     if labels.ndim != (1 if cifti else 3) or labels.dtype.kind == "f" or labels.min() < 0:
@@ -73,7 +76,8 @@ class Volumes:
     """A NIfTI series."""
 
     def __init__(self, path: Path) -> None:
-        self.path, self.image = path, load_image(path)
+        self.path = path
+        self.image = load_image(path)
         if not path.name.lower().endswith((".nii", ".nii.gz")):
             raise InputError(f"{path}: save this series of volumes as .nii or .nii.gz.")
         self.shape, further = self.image.shape[:3], self.image.shape[3:]
@@ -86,7 +90,8 @@ class Volumes:
     def frames(self) -> Iterator[Array]:
         """Yield each volume, flat and unscaled. The buffer is reused."""
         frame = np.empty(np.prod(self.shape), self.image.dataobj.dtype)
-        with reading(self.path), (igzip.open if self.path.suffix.lower() == ".gz" else open)(self.path, "rb") as file:
+        opener = igzip.open if self.path.suffix.lower() == ".gz" else open
+        with reading(self.path), opener(self.path, "rb") as file:
             file.read(self.image.dataobj.offset)
             for index in range(self.length):
                 if file.readinto(frame.view(np.uint8).data) != frame.nbytes:
@@ -110,9 +115,11 @@ class Grayordinates:
     slope, intercept = 1.0, 0.0
 
     def __init__(self, path: Path) -> None:
-        self.path, self.image = path, load_image(path)
+        self.path = path
+        self.image = load_image(path)
         with reading(path):
-            self.length, self.models = self.image.shape[0], self.image.header.get_axis(1)
+            self.length = self.image.shape[0]
+            self.models = self.image.header.get_axis(1)
         check_limit("frames", self.length, path)
 
     def frames(self) -> Iterator[Array]:
@@ -129,6 +136,13 @@ class Grayordinates:
 def open_series(path: Path) -> Volumes | Grayordinates:
     """Open a BOLD series without reading its data."""
     return Grayordinates(path) if path.name.endswith(".dtseries.nii") else Volumes(path)
+
+
+def label_centres(labels: Array) -> tuple[Array, Array, Array]:
+    """Return the values other than 0, the mean voxel (values, 3) of each, and how many voxels each has."""
+    voxels = np.nonzero(labels)
+    values, members, sizes = np.unique(labels[voxels], return_inverse=True, return_counts=True)
+    return values, np.column_stack([np.bincount(members, axis) / sizes for axis in voxels]), sizes
 
 
 def nearest(values: Array, affine: Array, target_shape: tuple[int, ...], target_affine: Array) -> Array:

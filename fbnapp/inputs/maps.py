@@ -10,11 +10,13 @@ import numpy as np
 
 from fbnapp.arrays import Array, Mask
 from fbnapp.errors import InputError, listing
-from fbnapp.inputs.images import Volumes, load_image
+from fbnapp.inputs.images import Volumes, label_centres, load_image
 from fbnapp.limits import check_limit
 
 _NEGLIGIBLE = 1e-5  # as a share of a map's peak
 _FEWEST_LEVELS = 10
+_FEWEST_STEPS_TO_THE_PEAK = 5
+_CONCENTRIC = 0.25  # the centres of a map's levels have less than this share of the variance of its voxels
 _NEARLY_THE_SAME = 0.99
 _SHARE_OF_A_WHOLE_ATLAS = 0.05  # of its image; one region is smaller
 
@@ -60,13 +62,17 @@ def read_maps(path: Path) -> Iterator[Patch]:
 
 def centres_of_maps(path: Path) -> dict[int, list[float]]:
     """Return each map's centre in mm, by its number from 1. Refuse volumes that are plainly no maps."""
-    centres, labelled, repeated, before = {}, 0, 0, None
+    centres = {}
+    labelled = repeated = 0
+    before = None
     same_maps = defaultdict(list)
     large = _SHARE_OF_A_WHOLE_ATLAS * np.prod(load_image(path).shape[:3])
     for number, patch in enumerate(read_maps(path), 1):
         centres[number] = _centre(patch)
-        repeated += before is not None and _are_alike(patch, before)
-        labelled += bool(np.count_nonzero(patch.weights) > large) and _has_labels(patch.weights)
+        if before is not None and _are_alike(patch, before):
+            repeated += 1
+        if np.count_nonzero(patch.weights) > large and _has_labels(patch.weights):
+            labelled += 1
         before = patch
         if centres[number]:  # two maps may both be empty
             same_maps[hash((patch.weights.tobytes(), patch.affine.tobytes()))].append(number)
@@ -114,12 +120,12 @@ def is_one_map(values: Array) -> bool:
 
     So do some atlases of tiny regions, but their regions do not lie around one another.
     """
-    if not 0 < np.median(_steps(values)) < values.max() / 5:
+    if not 0 < np.median(_steps(values)) < values.max() / _FEWEST_STEPS_TO_THE_PEAK:
         return False
-    voxels = np.argwhere(values)
-    _, members, sizes = np.unique(values[values != 0], return_inverse=True, return_counts=True)
-    middles = np.column_stack([np.bincount(members, axis) / sizes for axis in voxels.T])
-    return len(sizes) >= _FEWEST_LEVELS and bool(middles[members].var(axis=0).sum() < voxels.var(axis=0).sum() / 4)
+    levels, middles, sizes = label_centres(values)
+    spread_of_levels = np.repeat(middles, sizes, axis=0).var(axis=0).sum()
+    spread_of_voxels = np.argwhere(values).var(axis=0).sum()
+    return len(levels) >= _FEWEST_LEVELS and bool(spread_of_levels < _CONCENTRIC * spread_of_voxels)
 
 
 def _steps(values: Array) -> Array:

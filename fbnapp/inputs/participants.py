@@ -50,8 +50,10 @@ def read_table(
     what a participant's ``sessions.tsv`` says about these overrides the table.
     """
     sheets = [_read_sheet(path, id_column, wanted) for path in paths]
-    columns, sessions = list(dict.fromkeys(column for sheet in sheets for column in sheet.columns)), sessions or {}
-    rows = _rows_in_use(_by_participant(paths[0], sheets, subjects, id_column) if paths else {}, columns, sessions)
+    columns = list(dict.fromkeys(column for sheet in sheets for column in sheet.columns))
+    sessions = sessions or {}
+    lines = _by_participant(paths[0], sheets, subjects, id_column) if paths else {}
+    rows = _rows_in_use(lines, columns, sessions)
 
     roots = [bids_dir, enclosing_dataset(bids_dir)] if bids_dir else []
     roots += [path.parent for path in paths[:1]]
@@ -154,10 +156,10 @@ def _by_participant(
     for line in lines:
         identifier = line.get(ids, "")
         if simplified(identifier) and not means_missing(identifier):
-            subject = match(identifier)  # it yields to a row that has exactly that label
-            grouped.setdefault((label_from(identifier) if subject in listed else subject) or identifier, []).append(
-                line
-            )
+            subject = match(identifier)
+            if subject in listed:  # a loose match yields to a row that has exactly that label
+                subject = label_from(identifier)
+            grouped.setdefault(subject or identifier, []).append(line)
     if subjects and not grouped.keys() & {*subjects}:
         raise InputError(
             f"{path}: no ID in column '{ids}' ({listing(grouped, 3)}) matches the data's "

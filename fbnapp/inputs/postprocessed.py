@@ -17,7 +17,7 @@ from fbnapp.errors import InputError, listing
 from fbnapp.inputs import plain_tables, upstream
 from fbnapp.inputs.entities import ACQUISITION, RUN_WITHIN_SCAN, Entities, entity_names, only, space_of, without
 from fbnapp.inputs.grids import read_columns
-from fbnapp.inputs.regions import networks_by_name
+from fbnapp.inputs.label_files import networks_by_name
 from fbnapp.inputs.runs import Folder, Run, grouped
 
 _XCPD_COMPANIONS = {
@@ -69,9 +69,8 @@ def listed_networks(root: Path, atlas: str) -> dict[str, str]:
 def is_regional_series(entities: Entities) -> bool:
     """Whether a file is a table of regions' mean signals."""
     is_table = (entities.get("suffix"), entities.get("extension")) == ("timeseries", ".tsv")
-    return (
-        is_table and entities.get("statistic", "mean") == "mean" and bool({"atlas", "segmentation"} & entities.keys())
-    )
+    has_atlas = "atlas" in entities or "segmentation" in entities
+    return is_table and has_atlas and entities.get("statistic", "mean") == "mean"
 
 
 def is_cpac_series(entities: Entities) -> bool:
@@ -95,7 +94,8 @@ def pick_table(versions: list[Run]) -> Run:
     """Return the one table of an acquisition and atlas, or the first marked with the reason why there is no telling."""
     if len(versions) == 1:
         return versions[0]
-    names = listing(str(run.source.relative_to(os.path.commonpath([r.source for r in versions]))) for run in versions)
+    folder = os.path.commonpath([run.source for run in versions])
+    names = listing(run.source.relative_to(folder) for run in versions)
     return replace(versions[0], problem=f"{names} are versions of the same run. {_how_to_choose(versions)}")
 
 

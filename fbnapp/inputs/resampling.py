@@ -54,7 +54,8 @@ class _Grid(NamedTuple):
 
 def linear_map(atlas: Atlas, space: str | None, image: Volumes | Grayordinates) -> LinearMap:
     """Return the weight of each of the image's voxels in each region. Runs on the same grid share the work."""
-    path, indices = atlas.image_for(space), tuple(region.index for region in atlas.regions)
+    path = atlas.image_for(space)
+    indices = tuple(region.index for region in atlas.regions)
     if isinstance(image, Grayordinates):
         return _on_grayordinates(path, indices, image)
     if atlas.radii:
@@ -143,8 +144,8 @@ def _stacked(patches: Iterable[Patch], grid: _Grid) -> LinearMap:
         within = patch.weights[*box]  # empty if the patch lies beyond the grid
         z, y, x = np.nonzero(within.T)  # x runs fastest, as in the image
         weights.append(within[x, y, z].astype(np.float32))
-        voxels.append(np.ravel_multi_index((x + start[0], y + start[1], z + start[2]), grid.shape, order="F"))
-        voxels[-1] = voxels[-1].astype(np.int32)
+        flat = np.ravel_multi_index((x + start[0], y + start[1], z + start[2]), grid.shape, order="F")
+        voxels.append(flat.astype(np.int32))
         sizes.append(np.abs(patch.weights).sum(dtype=float))
     starts = np.cumsum([0, *map(len, voxels)], dtype=np.int32)
     matrix = csr_array((np.concatenate(weights), np.concatenate(voxels), starts), (len(sizes), np.prod(grid.shape)))

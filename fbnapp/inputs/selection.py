@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Self
 
 from fbnapp.config import Selection
@@ -9,7 +10,8 @@ from fbnapp.errors import InputError, did_you_mean, listing
 from fbnapp.inputs.entities import Entities, entity_names, same_label, space_and_cohort, space_of
 from fbnapp.inputs.files import read_json
 
-_ANY, _NONE = ("*", "<Query.ANY: 2>", "<Query.REQUIRED: 2>"), (None, "<Query.NONE: 1>")
+_ANY = ("*", "<Query.ANY: 2>", "<Query.REQUIRED: 2>")
+_NONE = (None, "<Query.NONE: 1>")
 _SYNONYMS = {"res": "resolution", "den": "density", "description": "desc", "seg": "segmentation"}
 _OTHER_QUERIES = {"t1w", "t2w", "flair", "roi", "fmap", "sbref"}
 _SETTLED_BY_FORMAT = ("datatype", "suffix", "extension")
@@ -24,10 +26,12 @@ class Filter:
     @classmethod
     def of(cls, selection: Selection) -> Self:
         """Combine the filter file with the flags, which win."""
-        allowed = _read_filter_file(selection) if selection.bids_filter_file else {}
+        allowed = _read_filter_file(selection.bids_filter_file) if selection.bids_filter_file else {}
         space, *modifiers = (selection.space or "").split(":")  # as in --output-spaces MNIPediatricAsym:cohort-2
         flags = {"session": selection.session_label, "task": [selection.task_id], "space": [space]}
-        flags |= {_SYNONYMS.get(name, name): [value] for name, _, value in (m.partition("-") for m in modifiers)}
+        for modifier in modifiers:
+            name, _, value = modifier.partition("-")
+            flags[_SYNONYMS.get(name, name)] = [value]
         return cls(allowed | {name: list(values) for name, values in flags.items() if any(values)})
 
     def accepts(self, entities: Entities) -> bool:
@@ -36,7 +40,8 @@ class Filter:
 
     def unmatched(self, runs: Iterable[Entities]) -> list[str]:
         """Return a message for each value that none of these runs has, as happens when it is mistyped."""
-        runs, messages = list(runs), []
+        runs = list(runs)
+        messages = []
         for name, values in self.allowed.items():
             for value in values:
                 if value is None or value == "*" or any(_matches(name, value, run) for run in runs):
@@ -62,9 +67,8 @@ def _matches(name: str, value: str | None, entities: Entities) -> bool:
     return label is not None if value == "*" else same_label(name, label, value)
 
 
-def _read_filter_file(selection: Selection) -> dict[str, list[str | None]]:
-    assert selection.bids_filter_file
-    path, allowed = selection.bids_filter_file, {}
+def _read_filter_file(path: Path) -> dict[str, list[str | None]]:
+    allowed = {}
     queries = read_json(path)
     query = queries.get("bold", {} if queries.keys() <= _OTHER_QUERIES else None)
     if not isinstance(query, dict):
@@ -80,4 +84,6 @@ def _read_filter_file(selection: Selection) -> dict[str, list[str | None]]:
 
 
 def _value(value: Any) -> str | None:
-    return "*" if value in _ANY else None if value in _NONE else str(value)
+    if value in _NONE:
+        return None
+    return "*" if value in _ANY else str(value)

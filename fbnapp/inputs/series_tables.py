@@ -16,6 +16,8 @@ from fbnapp.limits import check_limit
 from fbnapp.signals.pooling import blank_censored, kept_frames
 
 FRAMES_BY_REGIONS, REGIONS_BY_FRAMES = "frames-by-regions", "regions-by-frames"
+_FILL_VALUE = 1e30  # no signal is so large
+_CLEARLY_SMOOTHER = 0.3
 _COUNT_PREFIX = re.compile(r"(?i)^(v|x|var|col(umn)?|t|tr|time(point)?|frame|vol(ume)?)[ _.]?(?=\d)")
 _AFNI_STATISTIC = re.compile(r"(?i)(NZ)?(mean|count|voxels|sigma|min|max|med|mode?|sum)_")
 _NO_REGION = re.compile(
@@ -54,7 +56,7 @@ def read_series(
     if names and len(set(names) - {""}) < len(names):
         repeated = sorted({name or "(empty)" for name in names if not name or names.count(name) > 1})
         raise InputError(f"{path}: every region needs a name of its own, which {listing(repeated)} is not.")
-    absent = ~np.isfinite(series) | (np.abs(series) > 1e30)
+    absent = ~np.isfinite(series) | (np.abs(series) > _FILL_VALUE)
     series = np.where(absent, np.nan, series)
     if series.shape[0] == series.shape[1] and np.allclose(series, series.T, atol=0, equal_nan=True):
         raise InputError(f"{path}: this is a connectivity matrix, not a time series.")
@@ -85,7 +87,7 @@ def shared_layout(paths: Iterable[Path]) -> str | None:
             rows, columns = (len(set(sizes)) for sizes in zip(*shapes, strict=True))
             values = grid.values if columns == 1 else grid.values.T
             # Tools that drop empty regions leave the frames as the shared axis. Signals are smooth in time.
-            if min(rows, columns) > 1 or _smoothness(values.T) > max(_smoothness(values), 0) + 0.3:
+            if min(rows, columns) > 1 or _smoothness(values.T) > max(_smoothness(values), 0) + _CLEARLY_SMOOTHER:
                 return None
             return FRAMES_BY_REGIONS if columns == 1 else REGIONS_BY_FRAMES
     return None

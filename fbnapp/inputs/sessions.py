@@ -28,9 +28,7 @@ def lines_in_use(lines: dict[str, list[Line]], columns: list[str], sessions: Ses
         return lines
 
     # What never changes, such as sex, is often written on a person's first line only.
-    lasting = [
-        c for c in columns if simplified(c) not in MEASURES and all(len(_values(v, c)) < 2 for v in lines.values())
-    ]
+    lasting = [column for column in columns if _never_changes(column, lines)]
     kept = dict(lines)
     for subject, own in chosen.items():
         if not _values(lines[subject], ids):
@@ -52,6 +50,10 @@ def read_sessions_file(roots: Iterable[Path], subject: str, labels: Sequence[str
     ids = next(column for column in sheets[0].columns if simplified(column) == "sessionid")
     chosen = _of_sessions(sheets[0].lines, ids, labels)
     return [{column: cell for column, cell in line.items() if column != ids} for line in chosen]
+
+
+def _never_changes(column: str, lines: dict[str, list[Line]]) -> bool:
+    return simplified(column) not in MEASURES and all(len(_values(own, column)) < 2 for own in lines.values())
 
 
 def _of_sessions(lines: list[Line], ids: str, labels: Sequence[str]) -> list[Line]:

@@ -16,7 +16,7 @@ from fbnapp.inputs.files import read_text, reading, split_rows
 Grid = list[list[str]]
 Line = dict[str, str]
 
-_LONGEST_TITLE = 30
+MOST_TITLE_LINES = 30
 _DELIMITERS = "\t,;|"
 _QUOTED_NAMES = re.compile(r'"[^"]*"( "[^"]*")+')
 _ROW_NUMBER = re.compile(r"0|[1-9]\d{0,3}")
@@ -44,7 +44,7 @@ def read_sheets(path: Path, id_names: Collection[str]) -> list[Sheet]:
 def _read_delimited(path: Path, id_names: Collection[str]) -> Sheet | None:
     """The header is the first line that names an ID column, which shows the delimiter."""
     lines = io.StringIO(read_text(path)).readlines()
-    for start, line in enumerate(lines[:_LONGEST_TITLE]):
+    for start, line in enumerate(lines[:MOST_TITLE_LINES]):
         headers = {mark: split_rows(path, line, mark)[0] for mark in _delimiters(line)}
         if marks := [mark for mark, cells in headers.items() if _id_position(cells, id_names) is not None]:
             mark = max(marks, key=lambda mark: len(headers[mark]))
@@ -64,7 +64,7 @@ def _delimiters(header: str) -> str:
 def _find_sheet(path: Path, title: str, grids: list[Grid], id_names: Collection[str]) -> Sheet | None:
     """Take the first grid with a header that names an ID column or, failing that, with IDs as its row names."""
     for grid in grids:
-        for start, header in enumerate(grid[:_LONGEST_TITLE]):
+        for start, header in enumerate(grid[:MOST_TITLE_LINES]):
             if _id_position(header, id_names) is not None:
                 return _as_sheet(path, title, header, grid[start + 1 :], start + 2)
     for header, *body in filter(None, grids):
@@ -100,12 +100,18 @@ def _as_sheet(path: Path, title: str, header: list[str], body: Grid, first_line:
     for number, cells in enumerate(body, first_line):
         if any(cells[len(header) :]):
             raise InputError(f"{path}: line {number} has {len(cells)} cells, but the header has {len(header)}.")
-        if any("\n" in cell and sum(map(cell.count, "\t,;")) >= len(header) - 1 > 0 for cell in cells):
+        if any(_holds_a_line(cell, len(header)) for cell in cells):
             raise InputError(f"{path}: a quotation mark in line {number} is not closed.")
         if any(cells) and cells != header and not _COMMENT.match(cells[0]):
             padded = cells + [""] * len(header)
             lines.append({name: one_line(cell) for name, cell in zip(header, padded, strict=False) if name})
     return Sheet(title, [name for name in header if name], lines)
+
+
+def _holds_a_line(cell: str, columns: int) -> bool:
+    """Whether a cell has a line break and the delimiters of a whole line, as an open quotation mark leaves it."""
+    delimiters = sum(cell.count(mark) for mark in "\t,;")
+    return "\n" in cell and columns > 1 and delimiters >= columns - 1
 
 
 def read_workbook(path: Path) -> dict[str, Grid]:

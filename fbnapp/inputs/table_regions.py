@@ -31,7 +31,9 @@ def name_regions(path: Path, series: Series, labels: list[str] | None, atlas: At
     count = series.shape[1]
     counted = list(range(1, count + 1))
     if labels and atlas and count == len(atlas.regions) and set(labels) != {region.name for region in atlas.regions}:
-        labels = bare if _numbers(bare := [re.sub(f"^{NUMBER_PREFIX}", "", label) for label in labels]) else labels
+        bare = [re.sub(f"^{NUMBER_PREFIX}", "", label) for label in labels]
+        if _numbers(bare):
+            labels = bare
     numbers = _numbers(labels) if labels else counted
     if numbers is None:
         own = list(labels or ())

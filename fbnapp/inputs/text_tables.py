@@ -11,10 +11,11 @@ import numpy as np
 from fbnapp.arrays import Array
 from fbnapp.cells import MISSING, as_number
 from fbnapp.errors import InputError
-from fbnapp.inputs.files import read_text, split_rows
+from fbnapp.inputs.files import filled_width, read_text, split_rows
 
 _COMMENT = re.compile(r"#+(\s|$)")  # unlike ABIDE's "#2001" and a spreadsheet's "#DIV/0!"
 _FRACTION = re.compile(r"\W?\d*[.,]\d")
+_UNEVENNESS = 1e-4  # the share of a step by which a rounded clock may be off
 _WHOSE_RUN = ("subject", "subject_id", "participant", "participant_id", "session", "run")
 _BOOKKEEPING = ("file", "filename", "sub-brick", "task", *_WHOSE_RUN)
 
@@ -73,20 +74,21 @@ def read_text_table(path: Path) -> TextTable:
     rows = (Row(line.number, cells(line)) for line in body)
     if header and any(name.lower() in _BOOKKEEPING for name in header):
         return _parse_cells(path, *_without_bookkeeping(path, list(rows), header))
+    plain = [line.text.replace("n/a", "nan") for line in body]
     try:
-        plain = [line.text.replace("n/a", "nan") for line in body]
-        return TextTable(
-            np.loadtxt(plain, delimiter=delimiter.strip(" ") or None, comments=None, ndmin=2), header, None
-        )
+        values = np.loadtxt(plain, delimiter=None if delimiter == " " else delimiter, comments=None, ndmin=2)
     except ValueError:
         return _parse_cells(path, list(rows), header)
+    return TextTable(values, header, None)
 
 
 def is_ramp(numbers: Sequence[float | None] | Array) -> bool:
     """Whether numbers rise in even steps, as counters and clocks do and no signal does."""
     with np.errstate(all="ignore"):
         steps = np.diff(np.array(numbers, float))
-        return len(steps) > 1 and bool(0 < steps[0] < np.inf and (np.abs(steps - steps[0]) < 1e-4 * steps[0]).all())
+        if len(steps) < 2 or not 0 < steps[0] < np.inf:
+            return False
+        return bool((np.abs(steps - steps[0]) < _UNEVENNESS * steps[0]).all())
 
 
 def _lines(path: Path) -> list[Line]:
@@ -147,8 +149,8 @@ def _parse_cells(path: Path, rows: list[Row], header: list[str] | None) -> TextT
     has_names = all(_is_word(row.cells[0]) for row in filled)
     rows = filled if has_names else rows
     first_value = 1 if has_names else 0
-    named = min(_extent(header or []), len(rows[0].cells))
-    width = max(named, *(_extent(row.cells) for row in rows))
+    named = min(filled_width(header or []), len(rows[0].cells))
+    width = max(named, *(filled_width(row.cells) for row in rows))
     values = np.full((len(rows), width), np.nan)
     for index, (number, cells) in enumerate(rows):
         if len(cells) < width:
@@ -159,8 +161,3 @@ def _parse_cells(path: Path, rows: list[Row], header: list[str] | None) -> TextT
                 raise InputError(f"{path}: line {number} has '{cell[:40]}' where a number should be.")
             values[index, column] = value
     return TextTable(values, header, [row.cells[0] for row in rows] if has_names else None)
-
-
-def _extent(cells: list[str]) -> int:
-    """Count the cells up to the last that is not empty."""
-    return max((place for place, cell in enumerate(cells, 1) if cell), default=0)

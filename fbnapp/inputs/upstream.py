@@ -21,7 +21,7 @@ _NOT_DENOISING = ("Name", "OutputImage", "Filters", "Space", "GrandMeanScaling")
 """The entries of HALFpipe's ``Setting`` that leave correlations as they are."""
 _ABIDE_PIPELINES = ("ccs", "cpac", "dparsf", "niak")
 _FOLDERS_ABOVE = 4
-_ROUNDING = 0.99
+_NEARLY = 0.99  # sidecars round their cut-offs
 
 
 def denoising_of(run: Run, metadata: dict[str, Any], tr: float | None) -> str | None:
@@ -86,7 +86,7 @@ def _filters(metadata: dict[str, Any], tr: float | None) -> Iterator[str]:
             edge = re.search(r"(low|high)-?pass", f"{key} {name}".lower())
             if not (edge and "cutoff" in key.lower() and isinstance(value, int | float)):
                 yield from _spelled_out(key.lower(), value)
-            elif value > 0 and not (tr and value >= _ROUNDING / (2 * tr)):  # at Nyquist it removes nothing
+            elif value > 0 and not (tr and value >= _NEARLY / (2 * tr)):  # at Nyquist it removes nothing
                 yield f"{edge[1]}-pass {value:g} Hz"
 
 

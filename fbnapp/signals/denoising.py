@@ -16,6 +16,7 @@ MIN_TIME = 120.0
 MIN_FRAMES_WITHOUT_TR = 60
 MIN_DEGREES_OF_FREEDOM = 15
 FILTER_ORDER = 5
+_ROUNDING_ERROR = 1e-12
 
 
 def denoise(
@@ -47,10 +48,11 @@ def denoise(
 
     both = _interpolate(np.hstack([series[:, present], confounds]), kept)
     scale = np.abs(both).max(axis=0)
-    both = _filter(_residuals(both, np.linspace(-1, 1, len(both))[:, None]), tr, band)[kept]
+    trend = np.linspace(-1, 1, len(both))[:, None]
+    both = _filter(_residuals(both, trend), tr, band)[kept]
     signals, regressors = np.hsplit(both, [present.sum()])
     # A constant confound leaves only rounding error, which would cost a random direction.
-    informative = regressors.std(axis=0) > 1e-12 * scale[present.sum() :]
+    informative = regressors.std(axis=0) > _ROUNDING_ERROR * scale[present.sum() :]
 
     clean = np.full(series.shape, np.nan)
     clean[np.ix_(kept, present)] = _residuals(signals, regressors[:, informative])
@@ -78,7 +80,8 @@ def degrees_of_freedom(kept: Mask, tr: float, regressors: int, band: Band = BAND
     """
     low, high = _realisable(band, tr)
     bandwidth = (high or 0.5 / tr) - low
-    return int(min(kept.sum(), 2 * bandwidth * len(kept) * tr + 1e-9)) - regressors
+    in_band = 2 * bandwidth * len(kept) * tr + 1e-9  # so that rounding error does not cost a whole sample
+    return int(min(kept.sum(), in_band)) - regressors
 
 
 def _interpolate(columns: Array, kept: Mask) -> Array:
@@ -104,7 +107,12 @@ def _filter(columns: Array, tr: float, band: Band) -> Array:
         return columns
     from scipy import signal  # slow to import, and tables are rarely filtered
 
-    kind, edges = ("bandpass", [low, high]) if low and high else ("highpass", low) if low else ("lowpass", high)
+    if low and high:
+        kind, edges = "bandpass", [low, high]
+    elif low:
+        kind, edges = "highpass", [low]
+    else:
+        kind, edges = "lowpass", [high]
     sections = signal.butter(FILTER_ORDER, edges, kind, output="sos", fs=1 / tr)
     usual_padding = 3 * (2 * len(sections) + 1)
     # scipy's odd padding pivots on the first frame, which turns that frame's noise into a step.

@@ -3,11 +3,11 @@
 import numpy as np
 
 from fbnapp.arrays import Mask
+from fbnapp.limits import FEWEST_REGIONS
 
 COMMON = 0.05
 """The share of people from which a gap counts as common."""
 _MOST_DROPPED, _MOST_DROPPED_IF_COMMON = 0.25, 0.75
-_FEWEST_REGIONS = 3
 
 
 def regions_to_drop(missing: Mask) -> Mask:
@@ -21,6 +21,6 @@ def regions_to_drop(missing: Mask) -> Mask:
         dropped = lacking >= fewest
         allowed = _MOST_DROPPED_IF_COMMON if fewest >= COMMON * len(missing) else _MOST_DROPPED
         regions_left = (~missing[:, ~dropped]).sum(axis=1)
-        if dropped.mean() <= allowed and regions_left.min() >= _FEWEST_REGIONS:
+        if dropped.mean() <= allowed and regions_left.min() >= FEWEST_REGIONS:
             return dropped
     return np.zeros(missing.shape[1], bool)

@@ -90,7 +90,9 @@ def moving_sum(run: Series, offsets: Sequence[int]) -> Series:
 
 def lagged_products(runs: list[Series], lag: int) -> Series:
     """Average the products of each region with each region ``lag`` frames later, over pairs of kept frames."""
-    total, pairs = np.zeros((runs[0].shape[1],) * 2), 0
+    regions = runs[0].shape[1]
+    total = np.zeros((regions, regions))
+    pairs = 0
     for run in runs:
         kept = kept_frames(run)
         earlier = np.flatnonzero(kept[: max(len(run) - lag, 0)] & kept[lag:])

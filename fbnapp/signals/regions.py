@@ -32,7 +32,8 @@ class LinearMap(NamedTuple):
 
     def as_labels(self) -> Array:
         """Give each voxel the region in whose core it lies deepest, counted from 1, or else 0."""
-        labels, depth = np.zeros(self.weights.shape[1], np.int16), np.full(self.weights.shape[1], _CORE_OF_A_MAP)
+        labels = np.zeros(self.weights.shape[1], np.int16)
+        depth = np.full(self.weights.shape[1], _CORE_OF_A_MAP)
         for region in np.flatnonzero(np.diff(self.weights.indptr)):
             row = slice(*self.weights.indptr[region : region + 2])
             voxels, weights = self.weights.indices[row], np.abs(self.weights.data[row])
@@ -106,7 +107,7 @@ def average_regions(
     while True:
         totals = _RunningTotals(atlases, np.flatnonzero(usable), len(kept))
         for index, frame in enumerate(read_frames()):
-            totals.add(index, frame, judge=bool(kept[index]))
+            totals.add(index, frame, is_kept=bool(kept[index]))
         spoiled = totals.spoiled_voxels()
         if not spoiled.size:
             return [totals.signals(place, min_coverage) for place in range(len(atlases))]
@@ -125,14 +126,14 @@ class _RunningTotals:
         self.ever_finite = np.zeros(len(voxels), bool)
         self.always_finite = np.ones(len(voxels), bool)
 
-    def add(self, index: int, frame: Array, judge: bool) -> None:
+    def add(self, index: int, frame: Array, is_kept: bool) -> None:
         values = frame.take(self.voxels)
         finite = np.isfinite(values)
         values[~finite] = 0
         precise = values.astype(float)
         for weights, sums in zip(self.weights, self.sums, strict=True):
             sums[index] = weights @ precise
-        if judge:
+        if is_kept:
             if self.first is None:
                 self.first = values
             self.varies |= values != self.first
@@ -158,7 +159,9 @@ class _RunningTotals:
 
 def _overlaps(weights: "csr_array", counted: Mask) -> Array:
     """Return W Wᵀ over the counted voxels. Few maps reach any one slab, and dense products of those are quickest."""
-    overlaps, by_voxel = np.zeros((weights.shape[0],) * 2), weights.tocsc()
+    regions = weights.shape[0]
+    overlaps = np.zeros((regions, regions))
+    by_voxel = weights.tocsc()
     for start in range(0, len(counted), _VOXELS_AT_ONCE):
         slab = slice(start, start + _VOXELS_AT_ONCE)
         sparse = by_voxel[:, slab].tocsr()

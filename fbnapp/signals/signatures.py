@@ -51,7 +51,8 @@ def _channels(run: Series) -> Array:
     standard = np.zeros(run.shape)
     standard[:, present] = zscore(np.asarray(run[:, present], float))
     standard[~kept_frames(run)] = 0
-    channels = standard @ (np.arange(regions)[:, None] % _CHANNELS == np.arange(min(regions, _CHANNELS)))
+    channel_of_region = np.arange(regions) % _CHANNELS
+    channels = standard @ (channel_of_region[:, None] == np.arange(min(regions, _CHANNELS)))
 
     variances, modes = np.linalg.eigh(channels.T @ channels)
     channels = channels @ (modes / np.sqrt(np.maximum(variances / variances.mean(), 1))) @ modes.T

@@ -17,7 +17,7 @@ from fbnapp.cli import fetch
 from fbnapp.errors import InputError, UsageError
 from fbnapp.inputs.atlases import ADULT_MNI, aal, load_atlases
 from fbnapp.inputs.images import Volumes, read_labels
-from fbnapp.inputs.regions import read_regions
+from fbnapp.inputs.label_files import read_regions
 from fbnapp.inputs.resampling import linear_map
 from fbnapp.inputs.templateflow import NAMES as TEMPLATEFLOW_NAMES
 from fbnapp.inputs.templateflow import home

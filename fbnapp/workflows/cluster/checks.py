@@ -66,7 +66,9 @@ def _without_quality_figures(options: dict[str, Any], table: People) -> dict[str
         return simplified(parts_of(text, table)[0] if RULE.fullmatch(text) else text) not in figures
 
     kept = {name: list(filter(is_known, options.get(name, ()))) or None for name in _NAMING_COLUMNS}
-    return options | kept | ({} if all(map(is_known, options.get("test_on", ()))) else {"test_on": None})
+    if not all(map(is_known, options.get("test_on", ()))):  # some of its rules would pick another test set
+        kept["test_on"] = None
+    return options | kept
 
 
 def _expected_sessions(settings: Settings, planned: dict[str, list[ScanJob]]) -> dict[str, list[str]]:

@@ -6,8 +6,9 @@ from pathlib import Path
 
 from fbnapp.config import Settings
 from fbnapp.inputs import templateflow
-from fbnapp.inputs.atlases import LABEL_FILE_SUFFIXES, known_name
+from fbnapp.inputs.atlases import known_name
 from fbnapp.inputs.dataset import enclosing_dataset
+from fbnapp.inputs.label_files import FOLDERS_TO_INHERIT_FROM, LABEL_FILE_SUFFIXES
 from fbnapp.inputs.participants import find_table
 
 _SIDECARS = (".json", *LABEL_FILE_SUFFIXES)
@@ -22,15 +23,14 @@ class Mount:
 
     def __str__(self) -> str:
         """Spell it for ``--mount``, which reads CSV. ``--bind`` would split a path at its commas and colons."""
-        places = (f"src={self.path.resolve()}", f"dst={self.path}")
-        quoted = ('"' + place.replace('"', '""') + '"' if {*place} & {*',"\r\n'} else place for place in places)
-        return ",".join(["type=bind", *quoted, *([] if self.writable else ["ro"])])
+        fields = ["type=bind", _csv_field(f"src={self.path.resolve()}"), _csv_field(f"dst={self.path}")]
+        return ",".join(fields if self.writable else [*fields, "ro"])
 
 
 def mounts_for(settings: Settings, extra: Sequence[Path]) -> list[Mount]:
     """Return the fewest mounts that show everything, outer ones first so that they hide no inner one."""
     written = [path for path in (settings.output_dir, settings.execution.work_dir) if path]
-    wanted = {place: False for path in (*_read(settings), *extra) if path.exists() for place in _spellings(path)}
+    wanted = {place: False for path in (*_paths_read(settings), *extra) if path.exists() for place in _spellings(path)}
     wanted |= {place: True for path in written for place in _spellings(path)}
     mounts: list[Mount] = []
     for path, writable in sorted(wanted.items()):
@@ -51,7 +51,7 @@ def atlas_path(spec: str) -> Path | None:
     return full_path(Path(spec)) if not known_name(spec) and Path(spec).exists() else None
 
 
-def _read(settings: Settings) -> Iterator[Path]:
+def _paths_read(settings: Settings) -> Iterator[Path]:
     named = (settings.selection.bids_filter_file, settings.evaluation.apply_model, settings.execution.use_plugin)
     yield from filter(None, (settings.bids_dir, enclosing_dataset(settings.bids_dir), *named))
     labels, tr = settings.labels, settings.signals.tr
@@ -64,7 +64,8 @@ def _read(settings: Settings) -> Iterator[Path]:
             yield templateflow.home()
         elif atlas := atlas_path(spec):
             yield from [atlas] if atlas.is_dir() else _with_sidecars(atlas)
-            yield from (table for folder in atlas.parents[:3] for table in folder.glob("*seg.tsv"))  # inherited names
+            for folder in atlas.parents[:FOLDERS_TO_INHERIT_FROM]:
+                yield from folder.glob("*seg.tsv")
 
 
 def _with_sidecars(path: Path) -> list[Path]:
@@ -77,3 +78,8 @@ def _with_sidecars(path: Path) -> list[Path]:
 def _spellings(path: Path) -> set[Path]:
     """Name a place as the job is given it, and where its links lead."""
     return {full_path(path), path.resolve()}
+
+
+def _csv_field(text: str) -> str:
+    needs_quotes = any(mark in text for mark in ',"\r\n')
+    return '"' + text.replace('"', '""') + '"' if needs_quotes else text

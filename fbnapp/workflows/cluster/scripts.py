@@ -91,7 +91,7 @@ def _words(words: Iterable[str]) -> str:
 
 def _escaped(word: str) -> str:
     """Quote as ``$'...'``, which keeps line breaks and bytes of other encodings out of the script."""
-    plain = set(range(32, 127)) - set(b"'\\")
+    plain = set(range(ord(" "), ord("~") + 1)) - set(b"'\\")
     return "$'" + "".join(chr(byte) if byte in plain else f"\\x{byte:02x}" for byte in os.fsencode(word)) + "'"
 
 

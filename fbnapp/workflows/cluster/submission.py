@@ -16,7 +16,9 @@ from fbnapp.workflows.cluster.scheduler import Job
 from fbnapp.workflows.participant.jobs import ScanJob
 
 logger = logging.getLogger(__name__)
-_LOGS, _RECEIPT, _ARRAY = "logs/slurm", "array.json", "participant.sbatch"
+_LOGS = "logs/slurm"
+_RECEIPT = "array.json"
+_ARRAY = "participant.sbatch"
 
 
 def submit_study(settings: Settings, request: Request) -> Iterator[str]:
@@ -39,12 +41,11 @@ def submit_study(settings: Settings, request: Request) -> Iterator[str]:
     if work_dir := settings.execution.work_dir:
         _make_folder(work_dir)  # a container can only mount what exists
     if subjects:
-        per_task = max(request.per_task, ceil(len(subjects) / (request.max_array_size or scheduler.max_array_size())))
+        most_tasks = request.max_array_size or scheduler.max_array_size()
+        per_task = max(request.per_task, ceil(len(subjects) / most_tasks))
         write(array, scripts.participant_script(settings, request, subjects, per_task))
-        yield (
-            f"Wrote {array}: {ceil(len(subjects) / per_task)} tasks of up to {per_task} for {len(subjects)} "
-            "participants"
-        )
+        tasks = ceil(len(subjects) / per_task)
+        yield f"Wrote {array}: {tasks} tasks of up to {per_task} for {len(subjects)} participants"
     if "group" in request.levels:
         write(group, scripts.group_script(settings, request))
         yield f"Wrote {group}"

@@ -1,4 +1,4 @@
-"""Read the names of an atlas's regions from its label file."""
+"""Find an atlas's label file, and read the names of its regions from it."""
 
 import re
 from itertools import takewhile, zip_longest
@@ -8,11 +8,16 @@ from typing import NamedTuple
 
 from fbnapp.cells import MISSING, as_number
 from fbnapp.errors import InputError, listing
-from fbnapp.inputs.files import read_text, split_rows
+from fbnapp.inputs.entities import Entities, applies_to, parse, without
+from fbnapp.inputs.files import filled_width, read_text, split_rows
 from fbnapp.regions import Region, named_region, with_unique_names
 
 Cells = list[str]
 
+LABEL_FILE_SUFFIXES = (".tsv", ".csv", ".txt")
+FOLDERS_TO_INHERIT_FROM = 3
+_SEGMENTATIONS = ("dseg", "probseg")
+_LABEL_FILE_ENDING = re.compile(r"([_.-](labels?|names|lut))?(\.nii(\.gz)?)?$", re.IGNORECASE)
 NAME_COLUMNS = (
     *("name", "region_name", "roi_name", "label_name", "difumo_names"),
     *("label", "roi_label", "region", "roi"),
@@ -26,6 +31,7 @@ _BACKGROUND = re.compile(
     r"0?|bg|na|nan|null|none|nothing|empty|void|air|outside(brain)?|(no|non)(label|region|brain)|clearlabel"
     r"|(un|not)(known|label+ed|defined|assigned|classified)|background.*|medialwall"
 )
+_LAST_LINE_FOR_A_HEADER = 5
 _RGB, _RGBA = 3, 4  # how many numbers a colour takes
 
 
@@ -38,6 +44,34 @@ class _Table(NamedTuple):
     others: tuple[Cells, ...] = ()
     """Columns that may hold the image's values instead. AAL lists both a running number and a code."""
     networks: Cells | None = None
+
+
+def find_label_file(image: Path) -> Path | None:
+    """Find the names: by BIDS inheritance, or in the table whose name is the longest start of the image's."""
+    entities = parse(image.name)
+    folders = image.parents[:FOLDERS_TO_INHERIT_FROM] if entities.get("suffix") in _SEGMENTATIONS else ()
+    for folder in folders:
+        # The image's own suffix comes first, and so wins a tie.
+        suffixes = sorted(_SEGMENTATIONS, key=lambda suffix: suffix != entities["suffix"])
+        tables = [path for suffix in suffixes for path in sorted(folder.glob(f"*{suffix}.tsv"))]
+        tables = [path for path in tables if _is_inherited(path, entities)]
+        if tables:
+            return max(tables, key=lambda path: len(parse(path.name).items() & entities.items()))
+    starts = {
+        _LABEL_FILE_ENDING.sub("", path.stem): path
+        for path in sorted(image.parent.iterdir())
+        if path.suffix.lower() in LABEL_FILE_SUFFIXES
+    }
+    fitting = [start for start in starts if re.match(rf"{re.escape(start)}[_.]", image.name, re.IGNORECASE)]
+    # Of two that differ only in letter case, take the one that is spelled as the image is.
+    return starts[max(fitting, key=lambda start: (len(start), image.name.startswith(start)))] if fitting else None
+
+
+def _is_inherited(table: Path, image: Entities) -> bool:
+    """A name without entities, such as ``Other_dseg.tsv``, would otherwise apply to every image."""
+    entities = without(parse(table.name), ("suffix", "extension"))
+    is_bids = bool(entities) or table.stem in _SEGMENTATIONS
+    return is_bids and applies_to(without(entities, ("space", "template", "cohort", "resolution")), image)
 
 
 def read_regions(path: Path, values: list[int]) -> list[Region]:
@@ -134,15 +168,16 @@ def _read_table(path: Path) -> _Table:
     lines = [line for line in read_text(path).splitlines() if line.strip(" \t,;") and not line.startswith("#")]
     delimiter = next((mark for mark in "\t;," if all(mark in line for line in lines[-2:])), None)
     rows = split_rows(path, "\n".join(lines), delimiter) if delimiter else [line.split() for line in lines]
-    width = max((place for row in rows for place, cell in enumerate(row, 1) if cell), default=0)
+    width = max(map(filled_width, rows), default=0)
     rows = [row[:width] for row in rows if any(row)]
     if not rows:
         return _Table([], [])
-    for start, row in enumerate(rows[:5], 1):
+    for start, row in enumerate(rows[:_LAST_LINE_FOR_A_HEADER], 1):
         header = [as_heading(cell) for cell in row]
         # Without a delimiter, "ROI 1" is a name and no header.
         if {*header} & {*NAME_COLUMNS} and (delimiter or {*header} & {*_INDEX_COLUMNS}):
-            return _with_header(header, rows[start:] if delimiter else [regrouped(r, header) for r in rows[start:]])
+            body = rows[start:] if delimiter else [regrouped(words, header) for words in rows[start:]]
+            return _with_header(header, body)
 
     numbered = [len(row) > 1 and _whole_number(row[0]) is not None for row in rows]
     if all(numbered):
