@@ -23,7 +23,8 @@ class Matcher:
 
     def __call__(self, identifier: str) -> str:
         """Return the label that the ID stands for, or the ID as a label if the data has none like it."""
-        label = label_from(re.sub(r"^(\d+)\.0$", r"\1", re.sub(r"(?i)^ses-", "", identifier)))
+        bare = re.sub(r"(?i)^ses-", "", identifier)
+        label = label_from(re.sub(r"^(\d+)\.0$", r"\1", bare))  # a spreadsheet writes 12 as 12.0
         return label if label in self.exact else self.loose.get(self._loose(label), label)
 
     @staticmethod

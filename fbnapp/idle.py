@@ -15,7 +15,8 @@ _REPORTS_ONLY = "--reports-only shows the stored results, whatever they were mad
 
 def remarks(rules: Iterable[Rule], given: Iterable[str]) -> list[str]:
     """Remark on each given setting that is idle, with the first reason that holds."""
-    found, unremarked = [], set(given)
+    found = []
+    unremarked = set(given)
     for holds, names, reason in rules:
         if holds and (idle := [name for name in names if name in unremarked]):
             found.append(f"{listing(map(flag, idle), 20)} {'has' if len(idle) == 1 else 'have'} no effect: {reason}.")

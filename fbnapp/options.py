@@ -34,11 +34,21 @@ def flag(name: str) -> str:
 
 def as_typed(value: object) -> str:
     """Return a value as the user would type it."""
+    if value is None:
+        return "unset"
     if isinstance(value, tuple | list):
-        return " ".join(
-            "-".join(map(str, item)) if isinstance(item, tuple | list) else as_typed(item) for item in value
-        )
-    return "unset" if value is None else f"{value:.10g}" if isinstance(value, float) else str(value)
+        return " ".join(map(_item_as_typed, value))
+    return f"{value:.10g}" if isinstance(value, float) else str(value)
+
+
+def _item_as_typed(item: object) -> str:
+    """A pair in a list is an interval, such as ``3-12``."""
+    return "-".join(map(str, item)) if isinstance(item, tuple | list) else as_typed(item)
+
+
+def default_remark(default: object) -> str:
+    """Return what follows an option's help, if it has a default to state."""
+    return "" if default in (None, ()) else f" (default: {as_typed(default)})"
 
 
 class Number:
@@ -53,12 +63,18 @@ class Number:
         except ValueError:
             value = math.nan
         if not (self.low <= value <= self.high and math.isfinite(value)) or (self.above and value == self.low):
-            wanted = f"{'a whole' if self.kind is int else 'a'} number {'above' if self.above else 'from'} {self.low:g}"
-            raise ArgumentTypeError(f"'{text}' is not {wanted}" + (f" to {self.high:g}" * math.isfinite(self.high)))
+            raise ArgumentTypeError(f"'{text}' is not {self._in_words()}")
         return value
 
+    def _in_words(self) -> str:
+        noun = "a whole number" if self.kind is int else "a number"
+        start = f"{noun} {'above' if self.above else 'from'} {as_typed(self.low)}"
+        return f"{start} to {as_typed(self.high)}" if math.isfinite(self.high) else start
 
-AMOUNT, POSITIVE, PERCENT = Number(float, 0), Number(float, 0, above=True), Number(float, 0, 100)
+
+AMOUNT = Number(float, 0)
+POSITIVE = Number(float, 0, above=True)
+PERCENT = Number(float, 0, 100)
 COUNT = Number(int, 1)
 
 

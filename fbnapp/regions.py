@@ -77,9 +77,10 @@ def are_lobes(regions: Sequence[Region]) -> bool:
 def with_unique_names(regions: list[Region]) -> list[Region]:
     """Add its index to each name that several regions share, or that is empty."""
     counts = Counter(region.name for region in regions)
-    renamed = [
-        r if counts[r.name] == 1 and r.name else replace(r, name=f"{r.name}_{r.index}".lstrip("_")) for r in regions
-    ]
+    renamed = list(regions)
+    for place, region in enumerate(regions):
+        if counts[region.name] > 1 or not region.name:
+            renamed[place] = replace(region, name=f"{region.name}_{region.index}".lstrip("_"))
     return regions if renamed == regions else with_unique_names(renamed)  # a new name may be taken too
 
 

@@ -20,6 +20,7 @@ from fbnapp.errors import InputError
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
+_BYTES_IN_MB = 2**20
 _OWN_CGROUPS = Path("/proc/self/cgroup")
 _CGROUP_ROOT = Path("/sys/fs/cgroup")
 _LIMIT_FILES = {"": "memory.max", "memory": "memory.limit_in_bytes"}
@@ -36,7 +37,7 @@ def granted_cores() -> int:
 
 def granted_memory_mb() -> int:
     """Return the memory that the machine, a container and SLURM allow."""
-    machine = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") >> 20
+    machine = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") // _BYTES_IN_MB
     cores = _slurm_number("CPUS_ON_NODE") or _slurm_number("CPUS_PER_TASK") or 1
     slurm = _slurm_number("MEM_PER_NODE") or _slurm_number("MEM_PER_CPU") * cores
     return min(machine, slurm or machine, *_cgroup_limits_mb())
@@ -59,7 +60,7 @@ def _cgroup_limits_mb() -> Iterator[int]:
         for folder in (group, *group.parents):
             limit = _system_text(_CGROUP_ROOT / controller / folder / name)
             if limit.isdecimal():
-                yield int(limit) >> 20
+                yield int(limit) // _BYTES_IN_MB
 
 
 def _system_text(path: Path) -> str:

@@ -9,7 +9,7 @@ from typing import Any
 from fbnapp import __version__
 from fbnapp.cli.parser import LEVELS, build_parser
 from fbnapp.config import OPTIONS, STAGES
-from fbnapp.options import Number, as_typed, flag
+from fbnapp.options import Number, default_remark, flag
 
 _POSITIONALS: list[dict[str, Any]] = [
     {"id": "bids_dir", "type": "File", "description": "fMRIPrep, XCP-D or giga_connectome outputs, or tables"},
@@ -48,9 +48,11 @@ def _input(field: Field[Any]) -> dict[str, Any]:
     if default is False:
         return entry | {"type": "Flag"}
     # Not a default-value, which Boutiques would pass on: fbnapp would take it for the user's explicit choice.
-    entry["description"] += f" (default: {as_typed(default)})" if default not in (None, ()) else ""
-    entry |= {"list": True} if isinstance(default, tuple) else {}
-    entry |= {"value-choices": list(about["choices"])} if about["choices"] else {}
+    entry["description"] += default_remark(default)
+    if isinstance(default, tuple):
+        entry["list"] = True
+    if about["choices"]:
+        entry["value-choices"] = list(about["choices"])
     if isinstance(about["parse"], Number):
         return entry | _number(about["parse"])
     is_input_file = about["parse"] is Path and field.name != "work_dir"  # platforms stage each File before the run

@@ -23,7 +23,8 @@ def run_command(command: Callable[[list[str]], int], arguments: Sequence[str] | 
             return command(arguments)
     except KeyboardInterrupt as interrupt:
         print("Interrupted. Run the same command again to do what is left.", file=sys.stderr)
-        return 128 + (interrupt.number if isinstance(interrupt, Interrupt) else signal.SIGINT)
+        number = interrupt.number if isinstance(interrupt, Interrupt) else signal.SIGINT
+        return 128 + number  # as a shell reports a signal
     except Exception as error:
         if logging.getLogger("fbnapp").isEnabledFor(logging.DEBUG):
             traceback.print_exc()
@@ -34,9 +35,11 @@ def run_command(command: Callable[[list[str]], int], arguments: Sequence[str] | 
 
 def start_logging(verbose: bool) -> None:
     """Send fbnapp's log to standard error."""
-    logger, handler = logging.getLogger("fbnapp"), _CurrentStderr()
+    handler = _CurrentStderr()
     handler.setFormatter(logging.Formatter("%(asctime)s %(message)s", "%H:%M:%S"))
-    logger.handlers, logger.propagate = [handler], False
+    logger = logging.getLogger("fbnapp")
+    logger.handlers = [handler]
+    logger.propagate = False
     logger.setLevel(logging.DEBUG if verbose else logging.INFO)
 
 

@@ -11,7 +11,7 @@ from fbnapp import __version__
 from fbnapp.config import OPTIONS, STAGES, Settings
 from fbnapp.errors import UsageError, did_you_mean, listing
 from fbnapp.inputs.files import read_text
-from fbnapp.options import as_typed, flag
+from fbnapp.options import as_typed, default_remark, flag
 
 LEVELS = ("participant", "group")
 
@@ -69,8 +69,12 @@ def parse_settings(arguments: Sequence[str]) -> Settings:
 
 def with_hyphens(arguments: Sequence[str]) -> list[str]:
     """Spell ``--participant_label`` as ``--participant-label``."""
-    parts = (argument.partition("=") if argument.startswith("--") else ("", "", argument) for argument in arguments)
-    return [name.replace("_", "-") + sign + value for name, sign, value in parts]
+    spelled = list(arguments)
+    for place, argument in enumerate(arguments):
+        if argument.startswith("--"):
+            name, sign, value = argument.partition("=")
+            spelled[place] = name.replace("_", "-") + sign + value
+    return spelled
 
 
 def _parse(arguments: Sequence[str]) -> dict[str, Any]:
@@ -85,9 +89,13 @@ def _details(field: Field[Any]) -> dict[str, Any]:
     about, default = field.metadata, field.default
     if default is False:
         return {"action": "store_true", "help": about["help"]}
-    text = about["help"] + (f": {', '.join(about['choices'])}" if about["choices"] else "")
-    text += f" (default: {as_typed(default)})" if default not in (None, ()) else ""
-    metavar = about["metavar"] or ("NAME" if about["choices"] else "PATH" if about["parse"] is Path else None)
+    text, metavar = about["help"], about["metavar"]
+    if about["choices"]:
+        text += f": {', '.join(about['choices'])}"
+        metavar = metavar or "NAME"
+    elif about["parse"] is Path:
+        metavar = metavar or "PATH"
+    text += default_remark(default)
     several = {"nargs": "+", "action": "extend"} if isinstance(default, tuple) else {}
     return {"type": about["parse"], "choices": about["choices"], "metavar": metavar, "help": text} | several
 
@@ -95,15 +103,18 @@ def _details(field: Field[Any]) -> dict[str, Any]:
 def _config_arguments(path: Path) -> Iterator[str]:
     """Turn a TOML file into arguments, so that its values are checked like any others. Sections are optional."""
     for key, content in tomllib.loads(read_text(path)).items():
-        for name, value in content.items() if isinstance(content, dict) else [(key, content)]:
+        section = content if isinstance(content, dict) else {key: content}
+        for name, value in section.items():
             if value is True:
                 yield flag(name)
-            elif value is False and getattr(OPTIONS.get(name.replace("-", "_")), "default", None) is False:
-                continue
-            else:
-                yield from (
-                    f"{flag(name)}={as_typed([item])}" for item in (value if isinstance(value, list) else [value])
-                )
+            elif value is not False or not _is_switch(name):
+                for item in value if isinstance(value, list) else [value]:
+                    yield f"{flag(name)}={as_typed([item])}"
+
+
+def _is_switch(name: str) -> bool:
+    field = OPTIONS.get(name.replace("-", "_"))
+    return field is not None and field.default is False
 
 
 def _check_together(settings: Settings) -> None:

@@ -40,6 +40,7 @@ def test_the_logged_settings_repeat_the_run(tmp_path):
         (["--fd-tresh", "1"], "Did you mean '--fd-thresh'?"),
         (["--fd-thresh", "nan"], "'nan' is not a number from 0"),
         (["--cv-folds", "1"], "not a whole number from 2"),
+        (["--random-seed", "-1"], "not a whole number from 0 to 4294967295."),
         (["--lower-bpf", "0.2"], "must be below --upper-bpf"),
         (["--views", "pearson"], "two or more"),
         (["--analysis-name", "../up"], "must be made of letters"),
