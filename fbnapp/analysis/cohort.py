@@ -129,9 +129,11 @@ def assemble_cohort(
     study: Study, options: Options, covariates: Sequence[str], need_labels: bool, wanted: Wanted | None = None
 ) -> Cohort:
     """Include everyone who has a scan in the atlases that are needed, a label if one is needed, and the covariates."""
-    wanted, source = wanted or Wanted.for_training(study, options), study.source
+    wanted = wanted or Wanted.for_training(study, options)
+    source = study.source
     atlas, *others = (study.atlases[name] for name in wanted.needed)
-    without_scans, scanned = dict(source.without_scans), {*atlas.sessions, *study.subjects}
+    without_scans = dict(source.without_scans)
+    scanned = {*atlas.sessions, *study.subjects}
     for name in wanted.needed:
         without_scans |= dict.fromkeys(scanned - study.atlases[name].sessions.keys(), f"no results in atlas {name}")
     with_scans = [subject for subject in atlas.sessions if all(subject in other.sessions for other in others)]

@@ -56,7 +56,8 @@ def confounds_of(cohort: Cohort, columns: Sequence[str], gaps: Array) -> list[Co
     return [
         confound
         for confound in found
-        if label not in _OWN_COLUMNS.get(confound.name, ()) and (confound.name in EXPECTED or _varies(confound.values))
+        if label not in _OWN_COLUMNS.get(confound.name, ())
+        and (confound.name in EXPECTED or terms.varies(confound.values))
     ]
 
 
@@ -79,16 +80,20 @@ def describe(confounds: Sequence[Confound], design: Design, scores: Array) -> li
     plain = comparison_of(design, []).estimate(scores).value
     described = []
     for confound in confounds:
-        known = {"known": int(confound.known.sum()), "measured": confound.is_measured}
-        figures = {"difference": np.nan, "cost": np.nan}
-        if _varies(confound.values):
+        difference = cost = np.nan
+        if terms.varies(confound.values):
             differences = [_difference(own, design) for own in confound.values.T]
-            figures["difference"] = differences[0] if len(differences) == 1 else max(map(abs, differences))
-            figures["cost"] = plain - comparison_of(design, [confound]).estimate(scores).value
-        figures_or_none = {
-            name: None if np.isnan(value) else round(float(value), 4) + 0.0 for name, value in figures.items()
-        }
-        described.append({"variable": confound.name, **known, **figures_or_none})
+            difference = differences[0] if len(differences) == 1 else max(map(abs, differences))
+            cost = plain - comparison_of(design, [confound]).estimate(scores).value
+        described.append(
+            {
+                "variable": confound.name,
+                "known": int(confound.known.sum()),
+                "measured": confound.is_measured,
+                "difference": _rounded(difference),
+                "cost": _rounded(cost),
+            }
+        )
     return described
 
 
@@ -97,22 +102,33 @@ def correlate_rows(confounds: Sequence[Confound], asked_for: Sequence[Confound],
 
     That is inside each class, where a class of several has its own score. For a number it is the partial correlation.
     """
-    rows, mean, classes = [], scores.mean(axis=0), design.target.names
+    rows = []
+    mean = scores.mean(axis=0)
+    classes = design.target.names
     # Several categories have no order.
-    ordered = [own for own in confounds if _varies(own.values) and (own.values.shape[1] == 1 or own.form == "line")]
+    ordered = [
+        own for own in confounds if terms.varies(own.values) and (own.values.shape[1] == 1 or own.form == "line")
+    ]
     for confound in {own.name: own for own in (*ordered, *asked_for)}.values():
         values = confound.values[:, 0]
         for code, name in enumerate(classes or [None]):
             among = np.flatnonzero(~np.isnan(values) & (design.labels == code if classes else True))
-            score, people = mean[among, min(code, mean.shape[1] - 1)], len(np.unique(design.families[among]))
+            score = mean[among, min(code, mean.shape[1] - 1)]  # two classes share one score
+            people = len(np.unique(design.families[among]))
             correlation = np.nan
             if people >= _FEWEST_FOR_A_CORRELATION:
                 correlation = _correlation(score, values[among], design.labels[among], design.strata[among])
-            freedom = people - len(np.unique(design.strata[among])) - (not classes)
+            freedom = people - len(np.unique(design.strata[among]))
+            if not classes:  # allowing for the number costs one more
+                freedom -= 1
             low, high = correlation_interval(correlation, freedom)
             cells = {"correlation": correlation, "ci_low": low, "ci_high": high}
             rows.append({"variable": confound.name, "class": name, **cells})
     return rows
+
+
+def _rounded(value: float) -> float | None:
+    return None if np.isnan(value) else round(float(value), 4) + 0.0  # adding 0 turns -0.0 into 0.0
 
 
 def _values(cohort: Cohort, own: list[terms.Term]) -> Array:
@@ -121,16 +137,12 @@ def _values(cohort: Cohort, own: list[terms.Term]) -> Array:
     return values[:, 1:] if values.shape[1] == 2 else values
 
 
-def _varies(values: Array) -> bool:
-    return any(len(np.unique(column[~np.isnan(column)])) > 1 for column in values.T)
-
-
 def _difference(values: Array, design: Design) -> float:
     known = ~np.isnan(values)
     values = centred_within(values[known], design.strata[known])
-    return (
-        0.0 if np.allclose(values, 0) else design.target.association(values, design.labels[known], design.strata[known])
-    )
+    if np.allclose(values, 0):
+        return 0.0
+    return design.target.association(values, design.labels[known], design.strata[known])
 
 
 def _correlation(scores: Array, values: Array, labels: Array, strata: Indices) -> float:

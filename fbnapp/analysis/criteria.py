@@ -10,7 +10,9 @@ from fbnapp.analysis.table.people import People
 from fbnapp.analysis.table.rules import Rule, read_rule
 from fbnapp.errors import InputError
 
-_NO_VALUE, _NOT_MET, _MET = "no value for {}", "does not meet {}", "left out by {}"
+_NO_VALUE = "no value for {}"
+_NOT_MET = "does not meet {}"
+_MET = "left out by {}"
 
 
 @dataclass(frozen=True)
@@ -27,12 +29,8 @@ class Criteria:
 
         def rules(texts: Sequence[str], option: str) -> list[Rule]:
             found = [read_rule(text, option, table, everyone) for text in dict.fromkeys(texts)]
-            for first, second in combinations(found, 2) if option != "--exclude" else ():
-                if first.column == second.column and first.sign == second.sign == "=" and not first.met & second.met:
-                    raise InputError(
-                        f"Nobody meets both {first.text} and {second.text}. To take either, list the values with "
-                        "commas in one rule, as in site=A,B."
-                    )
+            if option != "--exclude":
+                _refuse_contradictions(found)
             return found
 
         labels, test_on = options.labels, options.evaluation.test_on
@@ -88,3 +86,12 @@ class Criteria:
                 if count := sum(subject in rule.unknown for subject in subjects):
                     sentences.append(f"People with no value for {rule.text} ({count}) {outcome}.")
         return sentences
+
+
+def _refuse_contradictions(rules: list[Rule]) -> None:
+    for first, second in combinations(rules, 2):
+        if first.column == second.column and first.sign == second.sign == "=" and not first.met & second.met:
+            raise InputError(
+                f"Nobody meets both {first.text} and {second.text}. To take either, list the values with "
+                "commas in one rule, as in site=A,B."
+            )

@@ -140,14 +140,15 @@ def choose_members(
     def remaining() -> list[str]:
         return [subject for subject in sessions if subject not in left_out]
 
-    for subject in remaining() if need_labels else ():
-        if subject not in table.rows:
+    for subject in remaining():
+        if need_labels and subject not in table.rows:
             left_out[subject] = "not in the participants table" + (" for this session" if sessions[subject] else "")
     criteria = Criteria.read(options, table, everyone)
     left_out |= criteria.leave_out(remaining())
     if roles.label:
         kept = [find_class(table, roles.label, name, "--classes") for name in labels.classes]
-        (read := number or table.categories(roles.label)).check(remaining())
+        read = number or table.categories(roles.label)
+        read.check(remaining())
         for subject, label in zip(remaining(), read.of(remaining()), strict=True):
             if label is None and need_labels:
                 left_out[subject] = f"no value in column '{roles.label}'"

@@ -9,19 +9,22 @@ from fbnapp.learning.adjustment import column_means
 from fbnapp.learning.targets import Target
 
 _FAR_OUT = 3  # interquartile ranges beyond a quartile: Tukey's outer fence
+_LEAST_SPREAD_OF_CENSORING = 0.05  # where most lose no frame, losing a few is not far out
 
 
 def overview(cohort: Cohort, pearson: Array, target: Target, copies: list[list[int]]) -> tuple[Rows, dict[str, Array]]:
     """Return everyone's row, and what the report shows of the Pearson networks (people, edges)."""
     classes, of_each = target.shown_in_groups(cohort.labels)
-    labels, motion = np.array(of_each, object), np.array(cohort.quality["mean_fd"], float)
-    means = [column_means(pearson[labels == name]) for name in classes if name in labels]
+    labels = np.array(of_each, object)
+    motion = np.array(cohort.quality["mean_fd"], float)
+    present = [name for name in classes if name in labels]
+    means = [column_means(pearson[labels == name]) for name in present]
     centre = column_means(pearson).astype(np.float32)
     filled = np.where(np.isnan(pearson), centre, pearson)
     typicality = np.array([np.corrcoef(row, centre)[0, 1] for row in filled])
     flags = {
         "head motion": _far_out(motion),
-        "censoring": _far_out(np.array(cohort.quality["censored_share"]), least_spread=0.05),
+        "censoring": _far_out(np.array(cohort.quality["censored_share"]), _LEAST_SPREAD_OF_CENSORING),
         "atypical network": _far_out(-typicality),
     }
 
@@ -32,8 +35,7 @@ def overview(cohort: Cohort, pearson: Array, target: Target, copies: list[list[i
     for group in copies:
         for index in group:
             rows[index]["same_scan_as"] = " ".join(f"sub-{cohort.subjects[other]}" for other in group if other != index)
-    named = np.array([name for name in classes if name in labels], str)
-    networks = {"classes": named, "means": np.array(means), "motion": _correlations(filled, motion)}
+    networks = {"classes": np.array(present, str), "means": np.array(means), "motion": _correlations(filled, motion)}
     return sorted(rows, key=lambda row: row["participant_id"]), networks
 
 

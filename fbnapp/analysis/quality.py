@@ -48,9 +48,9 @@ def _column(name: str, atlas: AtlasScans, motion: Numbers | None) -> Numbers:
     values, faults = {}, {}
     for subject, own in runs.items():
         missing = absent.get(subject, set()).union(*(run.missing_regions for run in own))
-        if (
-            value := figures_of(own, motion.by_person.get(subject) if motion else None, len(missing))[name]
-        ) is not None:
+        listed_motion = motion.by_person.get(subject) if motion else None
+        value = figures_of(own, listed_motion, len(missing))[name]
+        if value is not None:
             values[subject] = value
         elif name == "mean_fd" and motion and subject in motion.faults:
             faults[subject] = motion.faults[subject]

@@ -79,9 +79,10 @@ class ArraySession(Session):
         self.series = [run.astype(np.float32) for run in runs]
         self.runs = []
         for series in self.series:
-            frames, censored, missing = len(series), int((~kept_frames(series)).sum()), ~present_regions(series)
+            censored = int((~kept_frames(series)).sum())
+            missing = ~present_regions(series)
             series[:, missing] = np.nan
-            record = RunRecord(name, {}, "done", tr=tr, frames=frames, censored_frames=censored)
+            record = RunRecord(name, {}, "done", tr=tr, frames=len(series), censored_frames=censored)
             self.runs.append(replace(record, missing_regions=[regions[index] for index in np.flatnonzero(missing)]))
 
     def open(self, regions: list[str]) -> ScanNetworks:

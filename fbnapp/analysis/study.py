@@ -53,7 +53,8 @@ class Study:
         tr: float | str | Sequence[float | None] | None = None,
         regions: Sequence[str] | None = None,
     ) -> None:
-        self.table, self.source = given_study.table_for(scans, participants), Source()
+        self.table = given_study.table_for(scans, participants)
+        self.source = Source()
         seconds = given_study.trs(tr, participants, self.table)
         self.atlas: AtlasScans = given_study.atlas_of(scans, list(self.table.rows), seconds, regions)
         self.other_atlases: dict[str, AtlasScans] = {}

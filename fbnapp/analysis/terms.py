@@ -78,7 +78,12 @@ def baseline_terms(cohort: Cohort, extra: Iterable[str]) -> list[Term]:
             terms += column_terms(cohort, name, "--baseline-columns")
     terms = list(dict.fromkeys(terms))
     columns = term_values(cohort, terms).T
-    return [term for term, own in zip(terms, columns, strict=True) if len(np.unique(own[~np.isnan(own)])) > 1]
+    return [term for term, own in zip(terms, columns, strict=True) if varies(own)]
+
+
+def varies(values: Array) -> bool:
+    """Whether people's known values differ, in (people,) or in any column of (people, columns)."""
+    return any(len(np.unique(column[~np.isnan(column)])) > 1 for column in np.atleast_2d(values.T))
 
 
 def titles(terms: Iterable[Term]) -> list[str]:
@@ -120,11 +125,14 @@ def check_coding(cohort: Cohort, terms: Sequence[Term], values: Array) -> None:
 
 
 def _variable_values(cohort: Cohort, terms: list[Term], kept: Indices | None, as_written: bool) -> Array:
-    source, variable, levels = terms[0].source, terms[0].variable, [term.level for term in terms]
+    source, variable = terms[0].source, terms[0].variable
+    levels = [term.level for term in terms]
     if source == "gaps":
         return gap_covariates(cohort.missing if kept is None else cohort.missing[:, kept])[:, np.array(levels)]
-    if source in ("quality", "censoring"):  # as a percentage, it is on the scale of the other covariates
-        return np.array(cohort.quality[variable], float)[:, None] * (100 if source == "censoring" else 1)
+    if source == "quality":
+        return np.array(cohort.quality[variable], float)[:, None]
+    if source == "censoring":  # as a percentage, it is on the scale of the other covariates
+        return 100 * np.array(cohort.quality[variable], float)[:, None]
     if source == "stratum":
         return _indicators(_stratum_levels(cohort, variable), levels)
     column = getattr(cohort.roles, variable) if source == "role" else cohort.table.column(variable, "the model")
@@ -132,9 +140,8 @@ def _variable_values(cohort: Cohort, terms: list[Term], kept: Indices | None, as
         return np.full((len(cohort.subjects), len(terms)), np.nan)
     if levels == [None]:
         return _numbers(cohort, column, as_written)[:, None]
-    return _indicators(
-        [_level_of(cohort, column, subject, list(map(str, levels))) for subject in cohort.subjects], levels
-    )
+    names = [str(level) for level in levels]
+    return _indicators([_level_of(cohort, column, subject, names) for subject in cohort.subjects], levels)
 
 
 def _stratum_levels(cohort: Cohort, variable: str) -> list[str]:
@@ -168,7 +175,9 @@ def _numbers(cohort: Cohort, column: str, as_written: bool) -> Array:
     if not isinstance(read, Numbers):  # codes, which the model took as a line
         return np.array([as_number(code or "") for code in read.of(cohort.subjects)], float)
     numbers = np.array(read.of(cohort.subjects), float)
-    for index, subject in enumerate(cohort.subjects if as_written else ()):
+    if not as_written:
+        return numbers
+    for index, subject in enumerate(cohort.subjects):
         written = [as_number(cell) for cell in cohort.table.written(column, subject)]
         if not np.isnan(numbers[index]) and None not in written:
             numbers[index] = np.mean(np.array(written))

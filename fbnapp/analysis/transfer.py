@@ -87,7 +87,8 @@ def matched_target(cohort: Cohort, model: FittedModel, positive: str | None) -> 
     if isinstance(model.target, Number):
         return Number(cohort.roles.label or model.target.name)
     column, trained = str(cohort.roles.label), model.target.names
-    present, key = sorted(set(filter(None, cohort.values(cohort.roles.label)))), cohort.table.categories(column).key
+    present = sorted(set(filter(None, cohort.values(cohort.roles.label))))
+    key = cohort.table.categories(column).key
     for spelling in (cohort.name_of, str):  # a model may know the classes by their names or by their codes
         own_name = {key(spelling(value)): cohort.name_of(value) for value in present}
         if own_name.keys() <= set(map(key, trained)) and not (positive and present):
@@ -137,7 +138,8 @@ def apply_model(
 ) -> dict[str, Rows]:
     """Return the predictions and, as far as there are labels, the metrics. Add to the facts."""
     data, target = _data(model, cohort, store), facts.target
-    scores, distances = model.predictor.decide(data), model.spread.distances(data.features)
+    scores = model.predictor.decide(data)
+    distances = model.spread.distances(data.features)
     gaps = [terms.gap_values(cohort, model.nuisance, model.recipe.kept)]
     for atlas, part in model.other_atlases.items():
         there = cohort.other_atlases[atlas]
@@ -151,7 +153,8 @@ def apply_model(
     if (labelled := np.flatnonzero([label is not None for label in cohort.labels])).size:
         labels = target.coded([cohort.labels[labelled[0]] if label is None else label for label in cohort.labels])
         design = Design.of(labels, cohort.sites, joined(cohort.families, copies), cohort.strata, target)
-        scoring, scored = tabulation.Scoring.held_out(design, cohort, labelled), scored.among(labelled)
+        scoring = tabulation.Scoring.held_out(design, cohort, labelled)
+        scored = scored.among(labelled)
         tables |= scoring.tables(model.name, scored)
         columns = [*model.covariates, *options.labels.baseline_columns]
         confounds = [own.among(labelled) for own in confounds_of(cohort, columns, np.hstack(gaps))]
@@ -188,7 +191,8 @@ def _tested(
     validated = Validated.of(scored, design, check.scoring.folds, True, null)
     p_values = tabulation.corrected_p_values({model.name: validated}, design.target)
     metrics = [row | {"p_value": p_values.get((model.name, row["metric"]))} for row in metrics]
-    metrics += [check.metric_row(model.name, scored.scores, permutations)] if model.recipe.kinds else []
+    if model.recipe.kinds:
+        metrics.append(check.metric_row(model.name, scored.scores, permutations))
     return {"metrics": metrics, "permutations": tabulation.permutation_rows(model.name, validated)}
 
 

@@ -29,14 +29,15 @@ def checked_design(cohort: Members, options: Options) -> Design:
     design = Design.of(target.coded(cohort.labels), cohort.sites, cohort.families, target=target)
 
     units = "families" if cohort.roles.family else "people"
-    if (small := _too_small(design, np.ones(len(design), bool))) and cohort.number:
+    small = _too_small(design, np.ones(len(design), bool))
+    if small and cohort.number:
         raise InputError(f"{table.name}: a number needs at least {FEWEST_FOR_A_NUMBER} {units}, which {small} lacks.")
     if small:
         is_numeric = all(as_number(str(value)) is not None for value in cohort.values(column))
+        otherwise = " or, if it is a measurement, give --outcome number" if is_numeric else ""
         raise InputError(
             f"{table.name}: in column '{column}', each class needs at least {SMALLEST_CLASS} {units} with results, "
-            f"which {small} lack. Choose the others with --classes"
-            f"{' or, if it is a measurement, give --outcome number' * is_numeric}."
+            f"which {small} lack. Choose the others with --classes{otherwise}."
         )
     for option, names in (
         ("--covariates", options.covariates),
@@ -81,7 +82,8 @@ def _too_small(design: Design, among: Mask) -> str:
 
 
 def _check_split(cohort: Members, design: Design) -> None:
-    tested, where = np.array(cohort.tested), f"{cohort.table.name}: {cohort.criteria.describe_test_set()}"
+    tested = np.array(cohort.tested)
+    where = f"{cohort.table.name}: {cohort.criteria.describe_test_set()}"
     if not tested.any():
         ruled_on = dict.fromkeys(rule.column for rule in cohort.criteria.test_on if rule.column)
         there = "".join(f" '{name}' has {cohort.readings()[name]}." for name in ruled_on)

@@ -21,7 +21,8 @@ def name_classes(table: People, column: str, given: Sequence[str]) -> dict[str, 
     categories = table.categories(column)
     meanings = {code: one_line(categories.meaning(code)) for code in categories.levels if as_number(code) is not None}
     names = {code: meaning for code, meaning in meanings.items() if 0 < len(meaning) <= _LONGEST_NAME}
-    names = {} if _confusable(names, categories.levels) else names
+    if _confusable(names, categories.levels):
+        names = {}
 
     pairs = [(value.strip(), one_line(name)) for value, _, name in (pair.partition("=") for pair in given)]
     named = {find_class(table, column, value, "--class-names"): name for value, name in pairs}

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from fbnapp.analysis.table.columns import Categories, Numbers
 from fbnapp.analysis.table.reading import Cells
@@ -71,9 +71,8 @@ class People:
             if column.faults:
                 frame[name] = pd.Series(["; ".join(row.get(name, [])) or None for row in self.rows.values()])
             else:
-                frame[name] = pd.Series(
-                    column.of(self.rows), dtype=float if isinstance(column, Numbers) else "category"
-                )
+                dtype: Any = float if isinstance(column, Numbers) else "category"
+                frame[name] = pd.Series(column.of(self.rows), dtype=dtype)
         return pd.DataFrame(frame, index=range(len(self.rows))).set_axis(list(self.rows))
 
     def column(self, name: str, option: str) -> str:
@@ -83,20 +82,17 @@ class People:
         found = found or [column for other, column in others.items() if simplified(other) == simplified(name)]
         if len(found) != 1:
             also = [other for other in others if other not in self.columns]
+            further = f" You can also name {listing(also, 20)}." if also else ""
             raise InputError(
                 f"{self.name}: it has no column '{name}' for {option}.{did_you_mean(name, [*self.columns, *also])} "
-                f"Its columns are {listing(self.columns, 20)}."
-                + f" You can also name {listing(also, 20)}."
-                * bool(also)
+                f"Its columns are {listing(self.columns, 20)}.{further}"
             )
         return found[0]
 
     def recognise(self, names: Iterable[str]) -> list[str]:
         """Return the columns that have one of these simplified names and any value, in the order of the names."""
         named = [column for name in names for column in self.columns if simplified(column) == name]
-        return [
-            c for c in named if not all(means_missing(cell) for row in self.rows.values() for cell in row.get(c, []))
-        ]
+        return [column for column in named if self._has_a_value(column)]
 
     def read(self, column: str) -> Numbers | Categories:
         """Return a column as what it holds."""
@@ -112,7 +108,8 @@ class People:
 
     def as_numbers(self, column: str) -> Numbers:
         """Return a column as numbers even if they are codes. Any other text is a fault."""
-        return read if isinstance(read := self.read(column), Numbers) else self._cells(column).as_numbers()
+        read = self.read(column)
+        return read if isinstance(read, Numbers) else self._cells(column).as_numbers()
 
     def values(self, column: str, subjects: Collection[str]) -> list[str | None]:
         """Return people's categories, or stop if one of them is in doubt."""
@@ -140,6 +137,9 @@ class People:
     def written(self, column: str, subject: str) -> list[str]:
         """Return someone's cells as they stand in the table."""
         return self.rows.get(subject, {}).get(column, [])
+
+    def _has_a_value(self, column: str) -> bool:
+        return any(not means_missing(cell) for row in self.rows.values() for cell in row.get(column, []))
 
     def _cells(self, column: str) -> Cells:
         by_person = {subject: row.get(column, []) for subject, row in self.rows.items()}

@@ -40,7 +40,8 @@ _QUANTITY = re.compile(
     re.VERBOSE,
 )
 _GROUPED_DIGITS = re.compile(r"-?\d{1,3}([ ']\d{3})+([.,]\d+)?")
-_DECADE, _HALF_A_DECADE = re.compile(r"([1-9]0)'?s"), 5
+_DECADE = re.compile(r"([1-9]0)'?s")
+_HALF_A_DECADE = 5
 _YEARS_AND_MONTHS = re.compile(r"(\d+) ?y[a-z]*,? ?(\d+) ?m[a-z]*")
 
 

@@ -21,7 +21,8 @@ _CODE_DISTANCE = 5
 """Such a code means "missing" where it is this many times as large as any other value."""
 _CODES_BESIDE_A_SCALE = (*_MISSING_CODES, 777, 888, 998, 7777, 8888, -1, -2, -7, -8, -77, -88)
 _VALUES_OF_A_SCALE = 10
-_MISSING_AGES, _AGE_CODE_DISTANCE = (777, 888, 999, 9999), 1.5
+_MISSING_AGES = (777, 888, 999, 9999)
+_AGE_CODE_DISTANCE = 1.5
 _BELOW = re.compile(r"(?i)[<≤]|under|below")
 _ABOVE = re.compile(r"(?i)[>≥+]|over|above|older|more")
 _THOUSANDS = re.compile(r"-?[1-9]\d{0,2}[.,]\d{3}")
@@ -147,13 +148,15 @@ class Cells:
     def _missing_codes(self, texts: Collection[str]) -> set[str]:
         """Return the numbers that stand for no value: a negative age or motion, or a 999 far from all the rest."""
         numbers = {text: quantity.number for text in texts if (quantity := read_quantity(text))}
-        codes: dict[float, float] = dict.fromkeys(_MISSING_CODES, _CODE_DISTANCE)
-        codes |= dict.fromkeys(_MISSING_AGES, _AGE_CODE_DISTANCE) if self._is_age else {}
-        largest = max((abs(number) for number in numbers.values() if number not in codes), default=0)
+        distances: dict[float, float] = dict.fromkeys(_MISSING_CODES, _CODE_DISTANCE)
+        if self._is_age:
+            distances |= dict.fromkeys(_MISSING_AGES, _AGE_CODE_DISTANCE)
+        largest = max((abs(number) for number in numbers.values() if number not in distances), default=0)
         suspects = {text: number for text, number in numbers.items() if value_key(text) not in self.levels}
-        far = {text for text, n in suspects.items() if n in codes and abs(n) > codes[n] * largest}
-        far |= set() if self._is_measure else _outside_the_scale(numbers) & suspects.keys()
-        return far | {text for text, number in numbers.items() if number < 0 and self._is_measure}
+        far = {text for text, n in suspects.items() if n in distances and abs(n) > distances[n] * largest}
+        if self._is_measure:
+            return far | {text for text, number in numbers.items() if number < 0}
+        return far | (_outside_the_scale(numbers) & suspects.keys())
 
     @cached_property
     def _sexes(self) -> dict[str, str]:

@@ -62,7 +62,8 @@ def parts_of(text: str, table: People) -> tuple[str, str, str]:
 def read_rule(text: str, option: str, table: People, everyone: Collection[str]) -> Rule:
     """Hold a rule against everyone. One that nobody meets is refused, since a slip would silently pick others."""
     name, sign, value = parts_of(text, table)
-    typed, where = f"{option} {text}", f"{table.name}: {option} {text}"
+    typed = f"{option} {text}"
+    where = f"{table.name}: {typed}"
     if simplified(name) == "participantid" and sign not in _ORDERS:
         named = {_person(item.strip(), everyone, where) for item in value.split(",")}
         value = " or ".join(f"sub-{person}" for person in sorted(named))
@@ -74,10 +75,12 @@ def read_rule(text: str, option: str, table: People, everyone: Collection[str]) 
     if (slip := sign + value[:1]) in _SLIPS and not _written_as(value, table, column):
         raise InputError(f"{where}: write {_SLIPS[slip]} in place of {slip}.")
     if sign in _ORDERS:
-        read: Numbers | Categories = (numbers := _numbers_of(table.read(column), where))
+        numbers = _numbers_of(table.read(column), where)
+        read: Numbers | Categories = numbers
         bound = _number(value, numbers, name, where)
         met = {person for person, own in numbers.by_person.items() if _ORDERS[sign](round(own, _DECIMALS), bound)}
-        value, doubts = f"{bound:.12g} {numbers.unit or ''}".strip(), read.faults
+        value = f"{bound:.12g} {numbers.unit or ''}".strip()
+        doubts = read.faults
     else:
         is_coded = column in map(table.aliases.get, ("label", "site", "family"))
         read = table.categories(column) if is_coded else table.read(column)
@@ -89,14 +92,20 @@ def read_rule(text: str, option: str, table: People, everyone: Collection[str]) 
         value = " or ".join("missing" if item.casefold() in MISSING else _spelling(item, read) for item in items)
     if not met:
         raise InputError(f"{where} matches nobody. '{column}' has {read.describe(everyone)}.")
-    unknown = set(everyone) - {*read.by_person, *read.faults} - met if "missing" not in value.split(" or ") else ()
+    asks_for_missing = "missing" in value.split(" or ")
+    unknown = () if asks_for_missing else _without_a_value(read, everyone) - met
     return Rule(typed, name, sign, value, met - doubts.keys(), column, unknown, doubts)
 
 
 def _person(identifier: str, everyone: Collection[str], where: str) -> str:
-    if (person := identifier if identifier in everyone else Matcher(everyone)(identifier)) not in everyone:
+    person = identifier if identifier in everyone else Matcher(everyone)(identifier)
+    if person not in everyone:
         raise InputError(f"{where} names '{identifier}', who is not in the study.{did_you_mean(identifier, everyone)}")
     return person
+
+
+def _without_a_value(read: Numbers | Categories, everyone: Collection[str]) -> set[str]:
+    return set(everyone) - {*read.by_person, *read.faults}
 
 
 def _spelling(value: str, read: Numbers | Categories) -> str:
@@ -115,13 +124,14 @@ def _having(
 ) -> set[str]:
     """Return who has a value, or refuse one that nobody has."""
     if value.casefold() in MISSING:
-        return set(everyone) - {*read.by_person, *read.faults}
+        return _without_a_value(read, everyone)
     found = _written_as(value, table, read.name)
     if isinstance(read, Categories):
         return found or _written_as(find_class(table, read.name, value, option), table, read.name)
     if found and (as_number(value) is None or read.unit_written != read.unit):
         return found
-    number = _number(value, read, name, where := f"{table.name}: {option} {name}={value}")
+    where = f"{table.name}: {option} {name}={value}"
+    number = _number(value, read, name, where)
     found |= {person for person, own in read.by_person.items() if round(own, _DECIMALS) == number}
     if not found:
         raise InputError(f"{where} matches nobody. '{read.name}' has {read.describe(everyone)}.")
