@@ -17,9 +17,8 @@ def breathing_advice(runs: Iterable[RunRecord], band: Sequence[float]) -> str | 
     span = f"{slowest} to {fastest}" if slowest < fastest else slowest
     text = f"In {len(left)} {'run' if len(left) == 1 else 'runs'}, the motion estimates peak at {span} breaths a minute"
     if band:
-        text += ", which the filter misses: at a TR of {:g} s it takes {:.3g} to {:.3g}".format(
-            tr, *as_sampled(band, tr)
-        )
+        first, last = as_sampled(band, tr)
+        text += f", which the filter misses: at a TR of {tr:g} s it takes {first:.3g} to {last:.3g}"
     text += ". Breathing passes for head motion, and may censor good frames. To remove it, rerun with "
     text += f"--motion-filter {low} {high} --overwrite. Everyone in a study needs the same band."
     if max(rates) + MARGIN > highest_rate(tr):

@@ -73,7 +73,9 @@ def _mean_and_deviation(values: "pd.Series[float]") -> str:
     mean, deviation = (
         np.format_float_positional(x, 3, fractional=False, trim="-") for x in (values.mean(), values.std())
     )
-    return f"{mean} ± {deviation}" if values.count() > 1 else mean if values.count() else "n/a"
+    if not values.count():
+        return "n/a"
+    return f"{mean} ± {deviation}" if values.count() > 1 else mean
 
 
 def _difference(columns: list["pd.Series[float]"]) -> str:

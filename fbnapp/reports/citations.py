@@ -51,5 +51,10 @@ def _cited(text: str) -> dict[str, dict[str, Any]]:
 
 def _short(work: dict[str, Any]) -> str:
     first, *others = (author.partition(",")[0] for author in work["authors"])
-    rest = "" if not others else f" and {others[0]}" if len(others) == 1 and others != ["others"] else " et al."
-    return f"{first}{rest}, {work['year']}"
+    if not others:
+        authors = first
+    elif len(others) == 1 and others != ["others"]:
+        authors = f"{first} and {others[0]}"
+    else:
+        authors = f"{first} et al."
+    return f"{authors}, {work['year']}"

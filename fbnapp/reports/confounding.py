@@ -69,7 +69,7 @@ class Confounding:
             name, cost = title(costliest["variable"]), f"{costliest['cost']:.2f} of {self.words.measure}"
             remarks.append(f"The confound that matters most is {name}: allowing for it alone costs {cost}.")
         if unknown := [title(own["variable"]) for own in self._unknown if own["variable"] in EXPECTED or own["known"]]:
-            whom = " for most people" * any(own["known"] for own in self._unknown)
+            whom = " for most people" if any(own["known"] for own in self._unknown) else ""
             remarks.append(f"Unknown{whom}, and so not ruled out: {listing(unknown)}.")
         if partly := [own for own in self._measured if own["known"] < self._labelled]:
             lacking = listing(f"{self._labelled - own['known']} who lack {title(own['variable'])}" for own in partly)

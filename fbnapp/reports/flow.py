@@ -38,12 +38,15 @@ class Flow:
 def class_counts(people: pd.DataFrame, facts: Facts) -> str:
     """Return a text such as ``ASD, n = 99; control, n = 102``, or for a number its mean and spread."""
     labels, classes = people["label"].dropna(), facts.classes
-    counts, order = labels.value_counts(), classes[::-1] if len(classes) == 2 else classes
+    counts = labels.value_counts()
+    order = classes[::-1] if len(classes) == 2 else classes
     parts = [f"{in_prose(name)}, n = {counts[name]}" for name in order if name in counts]
     if facts.number and len(labels):
         spread = f"{labels.mean():.4g} ± {labels.std():.3g} {facts.unit or ''}".strip()
         parts = [f"{facts.number} {spread}, from {labels.min():g} to {labels.max():g}"]
-    return "; ".join(parts + [f"no label, n = {len(people) - len(labels)}"] * (len(labels) < len(people)))
+    if unlabelled := len(people) - len(labels):
+        parts.append(f"no label, n = {unlabelled}")
+    return "; ".join(parts)
 
 
 def in_prose(name: str) -> str:
@@ -56,7 +59,7 @@ def site_counts(people: pd.DataFrame) -> str:
     counts = people["site"].value_counts().sort_index()
     unknown = f"; the site of {counts.pop(UNKNOWN_SITE)} was unknown" if UNKNOWN_SITE in counts else ""
     sites = listing((f"{site} (n = {count})" for site, count in counts.items()), 40)
-    return f"{len(counts)} site{'s' * (len(counts) != 1)}: {sites}{unknown}"
+    return f"{len(counts)} {'site' if len(counts) == 1 else 'sites'}: {sites}{unknown}"
 
 
 def _counted(reasons: "pd.Series[str]") -> dict[str, int]:

@@ -107,7 +107,7 @@ def _of_the_scans(findings: Findings) -> Iterator[str]:
         yield f"These IDs hold copies of the same scan, and count as one family: {named}."
     if facts.dropped_regions:
         yield (
-            f"Regions that several people lack were left out of the primary model for everyone: "
+            "Regions that several people lack were left out of the primary model for everyone: "
             f"{listing(facts.dropped_regions, 4)}."
         )
 

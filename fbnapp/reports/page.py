@@ -1,11 +1,12 @@
 """The parts of a report, and the one HTML file that they become."""
 
 import io
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
@@ -13,6 +14,9 @@ from matplotlib.figure import Figure
 
 from fbnapp import __version__
 from fbnapp.derivatives.storage import write
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 WIDTH = 9.0
 """Of a figure that fills the page, in inches."""
@@ -74,12 +78,22 @@ def panels(
 ) -> tuple[Figure, list[Any]]:
     """Return a figure with this many axes, in rows of the given height."""
     columns = columns or count
-    rows = -(-count // columns)
+    rows = math.ceil(count / columns)
     figure = Figure(figsize=(width, height * rows), layout="constrained")
     axes = list(figure.subplots(rows, columns, squeeze=False, **options).flat)
     for spare in axes[count:]:
         spare.remove()
     return figure, axes[:count]
+
+
+def number_cell(value: float | None, spec: str) -> str:
+    """Format a number that may be unknown."""
+    return "n/a" if value is None or math.isnan(value) else format(value, spec)
+
+
+def frame_rows(frame: "pd.DataFrame") -> list[list[object]]:
+    """Return a data frame's cells for a `Table`."""
+    return [list(row) for row in frame.astype(object).fillna("n/a").to_numpy()]
 
 
 def write_page(path: Path, title: str, sections: Sequence[Section], figures: Path) -> None:

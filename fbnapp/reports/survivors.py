@@ -14,7 +14,8 @@ class Survivors:
     """Reads them off an analysis."""
 
     def __init__(self, analysis: Analysis) -> None:
-        self.analysis, self._all = analysis, analysis.table("connections")
+        self.analysis = analysis
+        self._all = analysis.table("connections")
         permutations = analysis.evaluation.n_permutations
         self.tested = int(self._all["p_value"].count())
         self.were_permuted = bool(self._all["p_fwer"].count()) and 1 / (1 + permutations) < SIGNIFICANCE
@@ -56,7 +57,8 @@ class Survivors:
         return f"{text} and the family-wise p of 0.05 keeps {by_family:,}" if self.were_permuted else text
 
     def _sets_of_connections(self) -> str:
-        sizes, sets = self._all[self._all["p_component"] < SIGNIFICANCE].groupby("component").size(), []
+        sizes = self._all[self._all["p_component"] < SIGNIFICANCE].groupby("component").size()
+        sets = []
         if len(sizes):
             noun = "connections" if sizes.max() > 1 else "connection"
             sets.append(f"{'a component' if len(sizes) == 1 else 'components'} of {listing(sizes)} {noun}")

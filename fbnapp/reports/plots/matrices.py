@@ -7,11 +7,13 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.colors import Colormap
 from matplotlib.ticker import MaxNLocator
+from numpy.typing import ArrayLike
 
 from fbnapp.arrays import Array, Network, Series
 from fbnapp.reports.plots.style import axes_or_new, shortened
 
 _LEVELS = 25  # few enough that the embedded images compress well
+_MOST_NAMES = 25  # that fit along an axis
 
 
 def plot_network(
@@ -43,24 +45,27 @@ def plot_network(
     -------
     ax : matplotlib.axes.Axes
     """
-    ax, count = axes_or_new(ax), len(network)
+    ax = axes_or_new(ax)
+    count = len(network)
     values = np.where(np.eye(count, dtype=bool), np.nan, network)
     if groups:
         names, codes, sizes = np.unique(groups, return_inverse=True, return_counts=True)
         order = np.argsort(codes, kind="stable")
-        values, large = values[np.ix_(order, order)], sizes > count / 25
-        middles, labels = (np.cumsum(sizes) - sizes / 2 + 0.5)[large], [shortened(name, 14) for name in names[large]]
+        values = values[np.ix_(order, order)]
+        large = sizes > count / _MOST_NAMES
+        middles = (np.cumsum(sizes) - sizes / 2 + 0.5)[large]
+        labels = [shortened(name, 14) for name in names[large]]
         ax.set_xticks(middles, labels, rotation=90)
         ax.set_yticks(middles, labels)
     else:
         ax.set(xticks=[1, count], yticks=[1, count])
     known = values[~np.isnan(values)]
-    limit = limit or (float(np.percentile(np.abs(known), 99.5)) if known.any() else 0) or 1
+    limit = limit or colour_limit(known) or 1
     signed = bool((known < 0).any())
     image = ax.imshow(
         _reduced(values, most_pixels, most_pixels),
         _colormap("RdBu_r" if signed else "cividis"),
-        vmin=-limit * signed,
+        vmin=-limit if signed else 0,
         vmax=limit,
         interpolation="none",
         extent=(0.5, count + 0.5, count + 0.5, 0.5),
@@ -84,7 +89,8 @@ def plot_carpet(series: Series, ax: Axes | None = None) -> Axes:
     -------
     ax : matplotlib.axes.Axes
     """
-    ax, signals = axes_or_new(ax, (8, 3)), np.ma.masked_invalid(series)
+    ax = axes_or_new(ax, (8, 3))
+    signals = np.ma.masked_invalid(series)
     standard = ((signals - signals.mean(axis=0)) / signals.std(axis=0)).filled(np.nan)
     extent = (0.5, len(series) + 0.5, series.shape[1] + 0.5, 0.5)
     grey = _colormap("gray", missing="#F0B27A")
@@ -93,6 +99,12 @@ def plot_carpet(series: Series, ax: Axes | None = None) -> Axes:
     )
     ax.set(xlabel="Frame", ylabel="Region", yticks=[1, series.shape[1]])
     return ax
+
+
+def colour_limit(values: ArrayLike) -> float:
+    """Return the magnitude at which the colours end, so that a few extreme values do not wash out the rest."""
+    sizes = np.abs(values)
+    return float(np.percentile(sizes, 99.5)) if sizes.size else 0.0
 
 
 def _colormap(name: str, missing: str = "#BBBBBB") -> Colormap:

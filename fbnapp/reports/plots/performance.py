@@ -37,7 +37,8 @@ def plot_intervals(
     -------
     ax : matplotlib.axes.Axes
     """
-    ax, places = axes_or_new(ax), np.arange(len(names))
+    ax = axes_or_new(ax)
+    places = np.arange(len(names))
     ax.axvline(chance, color=GREY, linestyle=":")
     ax.hlines(places, lows, highs, color=INK)
     ax.plot(values, places, "o", color=INK, clip_on=False)
@@ -71,7 +72,8 @@ def plot_roc(
     """
     from sklearn.metrics import roc_curve  # slow to import, and participants' reports do not need it
 
-    ax, grid = axes_or_new(ax, (4, 4)), np.linspace(0, 1, 201)
+    ax = axes_or_new(ax, (4, 4))
+    grid = np.linspace(0, 1, 201)
     repeats = zip(*np.broadcast_arrays(np.atleast_2d(positive), np.atleast_2d(scores)), strict=True)
     curve = np.mean([np.interp(grid, *roc_curve(*repeat)[:2]) for repeat in repeats], axis=0)
     if not ax.lines:
@@ -97,7 +99,8 @@ def plot_confusion(labels: ArrayLike, predicted: ArrayLike, classes: Sequence[st
     -------
     ax : matplotlib.axes.Axes
     """
-    ax, labels, predicted = axes_or_new(ax, (4, 4)), np.asarray(labels), np.asarray(predicted)
+    ax = axes_or_new(ax, (4, 4))
+    labels, predicted = np.asarray(labels), np.asarray(predicted)
     counts = np.array([[np.sum((labels == true) & (predicted == called)) for called in classes] for true in classes])
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
     ax.imshow(shares, "Greys", vmin=0, vmax=1, interpolation="none")
@@ -105,7 +108,7 @@ def plot_confusion(labels: ArrayLike, predicted: ArrayLike, classes: Sequence[st
         ax.text(column, row, f"{share:.0%}", ha="center", va="center", color="white" if share > 0.6 else "black")
     names = [shortened(name, 14) for name in classes]
     crowded = sum(map(len, names)) > 18
-    ax.set_xticks(range(len(names)), names, rotation=30 * crowded, ha="right" if crowded else "center")
+    ax.set_xticks(range(len(names)), names, rotation=30 if crowded else 0, ha="right" if crowded else "center")
     ax.set_yticks(range(len(names)), names)
     ax.set(xlabel="Predicted", ylabel="True")
     return ax

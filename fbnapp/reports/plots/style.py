@@ -9,28 +9,12 @@ from matplotlib.axes import Axes
 BLUE, VERMILION, GREY = "#0072B2", "#D55E00", "#777777"
 INK = "#333333"
 """For what stands for no class, where the palette's colours stand for the classes."""
-PALETTE = (
-    BLUE,
-    VERMILION,
-    "#009E73",
-    "#CC79A7",
-    "#E69F00",
-    "#56B4E9",
-    "#000000",
-    "#B8A800",
-    GREY,
-)  # after Okabe and Ito
-SECOND_PALETTE = (
-    "#332288",
-    "#88CCEE",
-    "#44AA99",
-    "#117733",
-    "#999933",
-    "#DDCC77",
-    "#882255",
-    "#AA4499",
-    "#BBBBBB",
-)  # Tol
+PALETTE = (BLUE, VERMILION, "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#B8A800", GREY)
+"""After Okabe and Ito."""
+SECOND_PALETTE = ("#332288", "#88CCEE", "#44AA99", "#117733", "#999933", "#DDCC77", "#882255", "#AA4499", "#BBBBBB")
+"""After Paul Tol."""
+MOST_VECTOR_DOTS = 1000
+"""More dots than this are drawn as an image, which keeps the file small."""
 UNLABELLED = "unlabelled"
 STYLE: dict[Any, Any] = {
     "font.size": 9,

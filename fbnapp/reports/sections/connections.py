@@ -10,13 +10,15 @@ from fbnapp.networks.coactivation import interval_name
 from fbnapp.networks.descriptions import lag_text
 from fbnapp.networks.matrices import from_upper_triangle
 from fbnapp.reports.findings import Findings
-from fbnapp.reports.page import Part, Picture, Table, Text, panels
+from fbnapp.reports.page import Part, Picture, Table, Text, number_cell, panels
 from fbnapp.reports.plots import plot_network
+from fbnapp.reports.plots.matrices import colour_limit
 from fbnapp.reports.plots.style import colours, shortened
 from fbnapp.reports.sections.drawing import groups_of, ring
 
 SHOWN = 52
 """As many as the fusion paper shows."""
+_STABLE_SHARE_OF_FOLDS = 0.9
 _STATISTICS = {"activation": "activation pattern", "t": "t statistic", "F": "F statistic"}
 
 
@@ -48,7 +50,7 @@ def model_pattern(findings: Findings) -> Iterator[Part]:
             row["feature"],
             f"{row['statistic']:.3g}",
             row["direction"],
-            f"{row['fold_share']:.0%}".replace("nan%", "n/a"),
+            number_cell(row["fold_share"], ".0%"),
         ]
         for row in top.to_dict("records")
     ]
@@ -68,27 +70,21 @@ def mean_networks(analysis: Analysis) -> Iterator[Part]:
     if not classes:
         return
     names = [shortened(name, 16) for name in classes]
-    differences = {f"{names[1]} − {names[0]}": means[1] - means[0]} if len(names) == 2 else {}
-    differences |= {
-        f"{name} − mean": own - means.mean(axis=0) for name, own in zip(names, means, strict=True) if len(names) > 2
-    }
-    figure, axes = panels(len(names) + len(differences), 2.9, min(3, len(names) + len(differences)), width=9.5)
-    largest = [float(np.percentile(np.abs(values), 99.5)) for values in (means, [*differences.values()] or means)]
-    for index, (ax, (title, edges)) in enumerate(
-        zip(axes, [*zip(names, means, strict=True), *differences.items()], strict=True)
-    ):
-        plot_network(
-            from_upper_triangle(edges),
-            ax,
-            groups=groups_of(analysis.regions),
-            limit=largest[index >= len(names)],
-            most_pixels=250,
-        )
-        ax.set(
-            title=title,
-            xlabel="" if groups_of(analysis.regions) else "Region",
-            ylabel="" if groups_of(analysis.regions) else "Region",
-        )
+    differences = {}
+    if len(names) == 2:
+        differences = {f"{names[1]} − {names[0]}": means[1] - means[0]}
+    elif len(names) > 2:
+        differences = {f"{name} − mean": own - means.mean(axis=0) for name, own in zip(names, means, strict=True)}
+    of_means, of_differences = colour_limit(means), colour_limit(list(differences.values()))
+    shown = [(name, own, of_means) for name, own in zip(names, means, strict=True)]
+    shown += [(name, own, of_differences) for name, own in differences.items()]
+
+    groups = groups_of(analysis.regions)
+    label = "" if groups else "Region"
+    figure, axes = panels(len(shown), 2.9, min(3, len(shown)), width=9.5)
+    for ax, (title, edges, limit) in zip(axes, shown, strict=True):
+        plot_network(from_upper_triangle(edges), ax, groups=groups, limit=limit, most_pixels=250)
+        ax.set(title=title, xlabel=label, ylabel=label)
         ax.tick_params(labelsize=7)
     caption = (
         "Mean Pearson correlation between regions in each group, and the difference on a scale of its own. This is a "
@@ -98,8 +94,9 @@ def mean_networks(analysis: Analysis) -> Iterator[Part]:
 
 
 def _lags(edges: pd.DataFrame, analysis: Analysis, directions: dict[str, str]) -> Iterator[Part]:
-    stable = edges[edges["fold_share"].fillna(1) >= 0.9]
-    regions, intervals = len(analysis.regions), analysis.facts.provenance.networks.coactivity_intervals
+    stable = edges[edges["fold_share"].fillna(1) >= _STABLE_SHARE_OF_FOLDS]
+    regions = len(analysis.regions)
+    intervals = analysis.facts.provenance.networks.coactivity_intervals
     in_words = {interval_name(interval): lag_text(interval) for interval in intervals}
     figure, (ax,) = panels(1, 2.8, width=7)
     width, places = 0.8 / len(directions), np.arange(len(intervals))

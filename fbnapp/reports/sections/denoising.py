@@ -22,9 +22,10 @@ def denoising(analysis: Analysis) -> Iterator[Part]:
     if not known.size:
         yield Text(["Head motion is unknown or does not vary, so its trace in the connections cannot be measured."])
         return
+    # Half of all chance correlations lie within this distance of 0.
     noise = norm.ppf(0.75) / np.sqrt(analysis.included["mean_fd"].count() - 1)
     sentences = [
-        f"Across people, the median size of a connection's correlation with head motion is "
+        "Across people, the median size of a connection's correlation with head motion is "
         f"{np.median(np.abs(known)):.2f}; chance alone would give {noise:.2f}."
     ]
     placed = np.isfinite(lengths * with_motion) if len(lengths) == len(with_motion) else np.zeros(0, bool)

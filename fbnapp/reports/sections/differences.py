@@ -15,6 +15,7 @@ from fbnapp.reports.sections.drawing import glass_brain, ring
 from fbnapp.reports.survivors import Survivors
 
 MOST_DRAWN = 100
+_MOST_ROWS_UNFOLDED = 15
 _FADED = 0.2
 _IN_A_COMPONENT = " (component only)"
 
@@ -51,23 +52,27 @@ def _connections(findings: Findings, found: pd.DataFrame) -> Iterator[Part]:
     yield Picture("connectogram", ring(lines, regions, colour_of), caption)
     yield from glass_brain("glass_brain", lines, regions, colour_of)
 
-    header, rows = ["Region", "Region", *_estimate_header(findings), "q"], []
+    header = ["Region", "Region", *_estimate_header(findings), "q"]
     if findings.survivors.were_permuted:
         header += ["Family-wise p", "Component"]
+    rows = []
     for row in shown.to_dict("records"):
         cells = [row["region_a"], row["region_b"], *_estimate_cells(findings, row), p_text(row["q_fdr"])]
         if findings.survivors.were_permuted:
             component = f"{row['component']:.0f}: p = {findings.p_cell(row['p_component'])}"
             cells += [findings.p_cell(row["p_fwer"]), "" if np.isnan(row["component"]) else component]
         rows.append(cells)
-    yield Table("These connections as a table; connections.tsv has all", header, rows, folded=len(rows) > 15)
+    yield Table(
+        "These connections as a table; connections.tsv has all", header, rows, folded=len(rows) > _MOST_ROWS_UNFOLDED
+    )
 
 
 def _blocks(findings: Findings, survivors: Survivors) -> Iterator[Part]:
     table = findings.analysis.table("blocks")
     names = sorted({*table["network_a"], *table["network_b"]})
-    effects, side = np.full((len(names), len(names)), np.nan), min(3.2 + 0.22 * len(names), 8)
+    effects = np.full((len(names), len(names)), np.nan)
     survived = effects.copy()
+    side = min(3.2 + 0.22 * len(names), 8)
     figure, (ax,) = panels(1, side, width=side + 1)
     for row in table.to_dict("records"):
         column, line = names.index(row["network_a"]), names.index(row["network_b"])
@@ -75,7 +80,8 @@ def _blocks(findings: Findings, survivors: Survivors) -> Iterator[Part]:
         if row["p_fwer"] < SIGNIFICANCE:
             survived[line, column] = row["effect_size"]
             ax.plot(column, line, "o", color="white", markeredgecolor="black", markersize=6)
-    reach, is_signed = np.nanmax(np.abs(effects)), len(_directions(findings)) == 2
+    reach = np.nanmax(np.abs(effects))
+    is_signed = len(_directions(findings)) == 2
     scale = LinearSegmentedColormap.from_list("effects", [BLUE, "white", VERMILION] if is_signed else ["white", INK])
     for values, opacity in ((effects, _FADED), (survived, 1)):
         image = ax.imshow(values, scale, vmin=-reach if is_signed else 0, vmax=reach, alpha=opacity)
@@ -93,7 +99,7 @@ def _blocks(findings: Findings, survivors: Survivors) -> Iterator[Part]:
     ]
     group = survivors.groups.removesuffix("s").capitalize()
     header = [group, group, *_estimate_header(findings), "Family-wise p"]
-    yield Table(f"These pairs of {survivors.groups} as a table", header, rows, folded=len(rows) > 15)
+    yield Table(f"These pairs of {survivors.groups} as a table", header, rows, folded=len(rows) > _MOST_ROWS_UNFOLDED)
 
 
 def _directions(findings: Findings) -> dict[str, str]:

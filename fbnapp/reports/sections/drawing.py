@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from fbnapp.regions import Region
 from fbnapp.reports.page import WIDTH, Picture
 from fbnapp.reports.plots import plot_connectogram
+from fbnapp.reports.plots.style import INK
 
 Lines: TypeAlias = Sequence[tuple[str, str, float, str]]
 
@@ -44,7 +45,7 @@ def glass_brain(name: str, lines: Lines, regions: Sequence[Region], colour_of: d
     plot_connectome(
         kinds,
         np.array([centres[end] for end in names]),
-        node_color="#333333",
+        node_color=INK,
         node_size=10,
         edge_cmap=ListedColormap(list(colour_of.values())),
         edge_vmin=0.5,

@@ -20,7 +20,7 @@ def tuning(findings: Findings) -> Iterator[Part]:
     for ax, ((model, setting), rows) in zip(axes, settings, strict=True):
         ax.bar([f"{value:.3g}" for value in rows["value"]], 100 * rows["fold_share"], color=INK)
         ax.set(title=str(model), xlabel=str(setting).replace("_", " "), ylabel="Folds (%)")
-        ax.tick_params("x", rotation=60 * (len(rows) > 5))
+        ax.tick_params("x", rotation=60 if len(rows) > 5 else 0)
     caption = "The values that the training folds chose. Where they scatter, the data do not favour any one of them."
     yield Picture("tuning", figure, caption)
 
@@ -91,9 +91,8 @@ def _methods(aucs: pd.DataFrame, distances: pd.DataFrame, title: str) -> Picture
     right.barh([names.index(name) for name in distances["features"]], distances["value"], color=INK)
     right.set_xlabel("Interclass distance")
     caption = (
-        "Each view alone, their element-wise mean, minimum and maximum, and the fused network, "
-        "at each threshold of the "
-        "test. The distance between the classes' mean networks depends on a network's scale, "
-        "and is no measure of accuracy."
+        "Each view alone, their element-wise mean, minimum and maximum, and the fused network, at each threshold of "
+        "the test. The distance between the classes' mean networks depends on a network's scale, and is no measure "
+        "of accuracy."
     )
     return Picture("ablation_methods", figure, caption)

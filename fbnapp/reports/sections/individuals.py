@@ -10,7 +10,7 @@ from fbnapp.arrays import Array
 from fbnapp.errors import listing
 from fbnapp.learning.calibration import BRIER, SENSITIVITY_AT_90, SPECIFICITY_REACHED, by_fifths
 from fbnapp.reports.findings import Findings, with_interval
-from fbnapp.reports.page import Part, Picture, Table, Text, panels
+from fbnapp.reports.page import Part, Picture, Table, Text, frame_rows, panels
 from fbnapp.reports.plots.style import GREY, INK, UNLABELLED, class_colours, shortened
 
 _MOST_SCATTER_PLOTS = 9
@@ -23,6 +23,7 @@ def probabilities(findings: Findings) -> Iterator[Part]:
     rows = _of_the_primary_model(analysis).dropna(subset="label")
     if not findings.has_probabilities or rows["label"].nunique() < 2:
         return
+    # Of two classes, only the last has a column.
     column_of = dict(zip(classes[::-1], analysis.target.probability_names[::-1], strict=False))
     figure, (left, right) = panels(2, 3.1, width=7.6)
     left.plot([0, 1], [0, 1], ":", color=GREY)
@@ -110,22 +111,16 @@ def predictions(findings: Findings) -> Iterator[Part]:
         colour, name = class_colours(groups)[str(label)], f" {shortened(str(label))}"
         ax.plot(own[scores].max(axis=1), own["distance"], "o", color=colour, alpha=0.6, markersize=4, label=name)
     ax.axhline(1, color=GREY, linestyle=":")
-    title = (
-        f"Score; above 0 is {shortened(classes[1])}" if len(classes) == 2 else "Highest score" if classes else "Score"
-    )
+    if len(classes) == 2:
+        title = f"Score; above 0 is {shortened(classes[1])}"
+    else:
+        title = "Highest score" if classes else "Score"
     ax.set(xlabel=title, ylabel="Distance from the training mean")
     ax.legend(loc="center left", bbox_to_anchor=(1, 0.5))
     caption = "Each dot is a person. Training participants lie near the dotted line; trust scores far above it less."
     yield Picture("scores", figure, caption)
     columns = scores + (analysis.target.probability_names if findings.has_probabilities else [])
-    rows = (
-        table[["participant_id", "label", "predicted", *columns, "distance"]]
-        .round(3)
-        .astype(object)
-        .fillna("n/a")
-        .to_numpy()
-        .tolist()
-    )
+    rows = frame_rows(table[["participant_id", "label", "predicted", *columns, "distance"]].round(3))
     yield Table("Every prediction", ["Participant", "Label", "Predicted", *columns, "Distance"], rows, folded=True)
 
 

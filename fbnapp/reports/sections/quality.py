@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from fbnapp.analysis.outcome import Analysis
-from fbnapp.reports.page import Part, Picture, Table, Text, panels
-from fbnapp.reports.plots.style import GREY
+from fbnapp.reports.page import Part, Picture, Table, Text, number_cell, panels
+from fbnapp.reports.plots.style import GREY, MOST_VECTOR_DOTS
 
 
 def quality(analysis: Analysis) -> Iterator[Part]:
@@ -13,7 +13,7 @@ def quality(analysis: Analysis) -> Iterator[Part]:
     outliers = people[people["outlier"].notna()]
     x, x_title = ("mean_fd", "Mean FD (mm)") if analysis.networks["motion"].size else ("kept_frames", "Kept frames")
     figure, (ax,) = panels(1, 3.2, width=5.5)
-    ax.plot(people[x], people["typicality"], ".", color=GREY, alpha=0.5, rasterized=len(people) > 1000)
+    ax.plot(people[x], people["typicality"], ".", color=GREY, alpha=0.5, rasterized=len(people) > MOST_VECTOR_DOTS)
     ax.plot(outliers[x], outliers["typicality"], "x", color="black")
     ax.set(xlabel=x_title, ylabel="Correlation with the mean network")
     caption = "Each dot is a person; those low down have unusual Pearson networks. Crosses are outliers, named below."
@@ -26,7 +26,7 @@ def quality(analysis: Analysis) -> Iterator[Part]:
         [
             row["participant_id"],
             row["outlier"],
-            f"{row['mean_fd']:.2f}".replace("nan", "n/a"),
+            number_cell(row["mean_fd"], ".2f"),
             f"{row['censored_share']:.0%}",
             f"{row['typicality']:.2f}",
         ]

@@ -22,7 +22,8 @@ def checklist(findings: Findings) -> Iterator[Part]:
 
 def _items(findings: Findings) -> Iterator[tuple[str, str, str]]:
     analysis = findings.analysis
-    is_applied, has_sites = bool(analysis.facts.transfer), analysis.included["site"].nunique() > 1
+    is_applied = bool(analysis.facts.transfer)
+    has_sites = analysis.included["site"].nunique() > 1
     of_training = "The report of the analysis that saved the model" if is_applied else "Methods"
     by_subgroup = not analysis.table("subgroup_metrics").empty
     two_sets = "Participants, the table of the training and the test set" if findings.is_held_out else _NOT_HERE
@@ -51,13 +52,15 @@ def _items(findings: Findings) -> Iterator[tuple[str, str, str]]:
         "Methods: no class was resampled" if findings.has_probabilities else _NOT_HERE,
     )
     yield "14", "Fairness", "For whom: it is measured, and not corrected" if by_subgroup else _NOT_HERE
-    yield "15", "The model's output and thresholds", "Methods" + "; Probabilities" * findings.has_probabilities
+    outputs = "Methods; Probabilities" if findings.has_probabilities else "Methods"
+    yield "15", "The model's output and thresholds", outputs
     yield "16, 20c", "How the test data differ from the training data", two_sets
     yield "20a", "The flow of participants", "Participants, the flow diagram"
     yield "20b", "The participants' characteristics", "Participants, Table 1. Add the dates and any treatment."
     yield "21", "The people and classes in each analysis", "Participants, the flow diagram"
     saved = f"models/{findings.primary}" if findings.primary in analysis.models else "Your own code"
     yield "22", "The full model", "The file given to --apply-model" if is_applied else saved
-    yield "23a", "Performance, with intervals and in subgroups", "Result; Models" + "; For whom" * by_subgroup
+    results = "Result; Models; For whom" if by_subgroup else "Result; Models"
+    yield "23a", "Performance, with intervals and in subgroups", results
     by_site = not analysis.table("site_metrics").empty
     yield "23b", "Performance at each site", "For whom; site_metrics.tsv" if by_site else "One site was scored"
