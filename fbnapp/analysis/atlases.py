@@ -1,28 +1,16 @@
 """Which of a study's atlases an analysis takes."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
+from fbnapp.analysis.lead_atlas import LARGEST_BY_DEFAULT
 from fbnapp.analysis.options import Options
-from fbnapp.analysis.scans import AtlasScans
 from fbnapp.analysis.study import Study
 from fbnapp.errors import InputError, listing
 
 logger = logging.getLogger(__name__)
-LARGEST_BY_DEFAULT = 500
-_FIRST_CHOICE, _BEST_SIZE = "AAL116", 200
-
-
-def lead_among(atlases: Mapping[str, AtlasScans]) -> str:
-    """Choose the atlas for all but the primary model, where the user has named none."""
-    usable = [name for name, own in atlases.items() if own.size <= LARGEST_BY_DEFAULT]
-
-    def rank(name: str) -> tuple[int, bool, int]:
-        return -len(atlases[name].sessions), name != _FIRST_CHOICE, abs(atlases[name].size - _BEST_SIZE)
-
-    return min(usable, key=rank) if usable else min(atlases, key=lambda name: atlases[name].size)
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from fbnapp.derivatives.past_settings import with_past_values
 from fbnapp.derivatives.records import check_format, stored_provenance
 from fbnapp.derivatives.saved_models import can_be_saved, load_model, save_model
 from fbnapp.derivatives.storage import write_arrays, write_json
-from fbnapp.derivatives.tables import read_rows, write_rows
+from fbnapp.derivatives.tables import read_text_columns, write_columns, write_rows
 from fbnapp.inputs.files import read_json, reading
 
 logger = logging.getLogger(__name__)
@@ -25,10 +25,8 @@ FORMAT_VERSION = 2
 def write_analysis(folder: Path, analysis: Analysis) -> None:
     """Fill an empty folder."""
     for name, table in analysis.tables.items():
-        columns = list(table.columns)
-        rows = (dict(zip(columns, row, strict=True)) for row in table.itertuples(index=False))
-        write_rows(folder / f"{name}.tsv", rows, columns)
-    write_rows(folder / "regions.tsv", map(asdict, analysis.regions), REGION_COLUMNS)
+        write_columns(folder / f"{name}.tsv", {column: table[column].tolist() for column in table.columns})
+    write_rows(folder / "regions.tsv", map(vars, analysis.regions), REGION_COLUMNS)
     write_arrays(folder / "networks.npz", analysis.networks)
     for name, model in analysis.models.items():
         if can_be_saved(model):
@@ -69,4 +67,4 @@ def read_facts(folder: Path) -> Facts:
 def read_table(folder: Path, name: str, facts: Facts) -> pd.DataFrame:
     """Read one of the tables."""
     with reading(path := folder / f"{name}.tsv"):
-        return as_frame(name, read_rows(path), facts.holds(name))
+        return as_frame(name, pd.DataFrame(read_text_columns(path), dtype=object), facts.holds(name))

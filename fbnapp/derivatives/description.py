@@ -1,7 +1,7 @@
 """The files that describe the output dataset as a whole."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, fields
+from dataclasses import fields
 from datetime import UTC, datetime
 from pathlib import Path
 from uuid import uuid4
@@ -74,7 +74,7 @@ def describe_atlas(output_dir: Path, name: str, regions: Sequence[Region], *, up
             if not (path := output_dir / f"atlas-{name}_{suffix}.json").exists():
                 write_json(path, content)
         _write_count(table, regions)
-        write_rows(table, map(asdict, regions), REGION_COLUMNS)
+        write_rows(table, map(vars, regions), REGION_COLUMNS)
 
 
 def is_atlas_described(output_dir: Path, name: str) -> bool:

@@ -1,5 +1,6 @@
 """Where each output goes."""
 
+import glob
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,6 +10,7 @@ from fbnapp.inputs.entities import Entities, stem
 from fbnapp.networks.coactivation import interval_name
 
 RECORD_ENDING = "_desc-record_relmat.json"
+NETWORK_ENDING = "_relmat.tsv"
 FUSED = "fused"
 
 
@@ -58,7 +60,11 @@ class Names:
 
     def network(self, stat: str) -> Path:
         """Return the path of one of a scan's matrices."""
-        return self.folder / f"{self.stem}_stat-{stat}_relmat.tsv"
+        return self.folder / f"{self.stem}_stat-{stat}{NETWORK_ENDING}"
+
+    def has_networks(self) -> bool:
+        """Whether any of a scan's matrices is there."""
+        return any(self.folder.glob(f"{glob.escape(self.stem)}_stat-*{NETWORK_ENDING}"))
 
 
 def coactivity_stat(interval: tuple[int, int]) -> str:

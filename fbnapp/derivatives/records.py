@@ -6,7 +6,7 @@ from typing import Any
 
 from fbnapp.analysis.provenance import Provenance, RunRecord
 from fbnapp.config import Signals
-from fbnapp.derivatives.layout import Names, record_paths
+from fbnapp.derivatives.layout import NETWORK_ENDING, Names, record_paths
 from fbnapp.derivatives.past_settings import stored_stage
 from fbnapp.derivatives.stamps import Origin, Stamp, State, state_of
 from fbnapp.derivatives.storage import digest
@@ -39,6 +39,11 @@ class ScanRecord:
     def usable_runs(self) -> list[RunRecord]:
         """The runs that its networks were made from."""
         return [run for run in self.runs if run.status == "done"]
+
+    @property
+    def has_only_series(self) -> bool:
+        """Whether its time series were stored without their networks."""
+        return bool(self.usable_runs) and not any(name.endswith(NETWORK_ENDING) for name in self.outputs)
 
     def names(self, output_dir: Path, run: RunRecord | None = None) -> Names:
         """Name the scan's files, or those of one of its runs."""

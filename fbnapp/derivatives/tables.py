@@ -19,6 +19,7 @@ from fbnapp.inputs.files import read_text, reading
 
 Rows = list[dict[str, Any]]
 _FORMULA = re.compile(r"'*[=+\-@]")
+_FLOATS, _BOOLEANS = (float, np.floating), (bool, np.bool_)
 
 
 def write_numbers(path: Path, values: Array, names: Sequence[str], *, label_rows: Sequence[str] = ()) -> None:
@@ -46,17 +47,37 @@ def parse_numbers(content: bytes, *, labelled_rows: bool = False) -> tuple[Array
     return np.array(orjson.loads(nested), np.float32), list(parse_header(header)[labelled_rows:])
 
 
+def write_columns(path: Path, columns: Mapping[str, Iterable[Any]]) -> None:
+    """Write a table of mixed values, given column by column. ``None`` and NaN become ``n/a``."""
+    header = "\t".join(map(_cell, columns))
+    rows = zip(*(map(_cell, values) for values in columns.values()), strict=True)
+    write(path, "\n".join([header, *map("\t".join, rows), ""]))
+
+
 def write_rows(path: Path, rows: Iterable[Mapping[str, Any]], columns: Sequence[str]) -> None:
-    """Write a table of mixed values. ``None`` and NaN become ``n/a``."""
-    lines = [map(_cell, columns), *([_cell(row.get(column)) for column in columns] for row in rows)]
-    write(path, "".join("\t".join(line) + "\n" for line in lines))
+    """Do the same for a table that is given row by row."""
+    rows = list(rows)
+    write_columns(path, {column: [row.get(column) for row in rows] for column in columns})
+
+
+def read_text_columns(path: Path) -> dict[str, list[str | None]]:
+    """Return the columns that :func:`write_columns` wrote, as text or ``None``."""
+    lines = csv.reader(io.StringIO(read_text(path)), delimiter="\t")
+    header = next(lines, [])
+    if not header:
+        raise ValueError("it has no header")
+    cells: list[str] = []  # one long list is much quicker to build than a list for each row
+    for line in lines:
+        if len(line) != len(header):
+            raise ValueError(f"line {lines.line_num} has {len(line)} cells, and the header {len(header)}")
+        cells += line
+    return {_text(name): _values(cells[place :: len(header)]) for place, name in enumerate(header)}
 
 
 def read_rows(path: Path) -> Rows:
-    """Return the rows that :func:`write_rows` wrote, as text or ``None``."""
-    header, *lines = csv.reader(io.StringIO(read_text(path)), delimiter="\t")
-    columns = [_text(cell) for cell in header]
-    return [{c: None if v == "n/a" else _text(v) for c, v in zip(columns, line, strict=True)} for line in lines]
+    """Return the same table row by row."""
+    columns = read_text_columns(path)
+    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
 
 @lru_cache(maxsize=16)
@@ -66,10 +87,12 @@ def parse_header(header: bytes) -> tuple[str, ...]:
 
 
 def _cell(value: Any) -> str:
-    if isinstance(value, float | np.floating):
+    if isinstance(value, _FLOATS):
         return "n/a" if math.isnan(value) else f"{value:.10g}"
-    if value is None or isinstance(value, bool | np.bool_):
-        return {None: "n/a", True: "true", False: "false"}[None if value is None else bool(value)]
+    if value is None:
+        return "n/a"
+    if isinstance(value, _BOOLEANS):
+        return "true" if value else "false"
     return _quoted(str(value))
 
 
@@ -78,6 +101,14 @@ def _quoted(text: str) -> str:
     text = re.sub(r"[\t\r\n]", " ", text)
     text = f"'{text}" if _FORMULA.match(text) and as_number(text) is None else text
     return '"{}"'.format(text.replace('"', '""')) if '"' in text else text
+
+
+def _values(cells: list[str]) -> list[str | None]:
+    """Undo :func:`_cell` for a column. Most hold nothing to undo, which one search of all their text shows."""
+    text = "\t".join(cells)
+    if "n/a" not in text and "'" not in text:
+        return list(cells)
+    return [None if cell == "n/a" else _text(cell) for cell in cells]
 
 
 def _text(cell: str) -> str:

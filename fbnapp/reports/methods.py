@@ -1,6 +1,6 @@
 """Methods text for the participant level, from the settings that were really used."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import TypeAlias
 
 from fbnapp.analysis.provenance import Provenance, software_versions
@@ -16,19 +16,40 @@ Forms: TypeAlias = Mapping[str, str | None]
 _CITED = {"AAL116": "tzourio2002", "Schaefer": "schaefer2018", "DiFuMo": "dadi2020"}
 
 
-def participant_level(provenance: Provenance, atlases: Forms) -> str:
-    """Describe the way from the input to the networks. Citations are ``[@key]``."""
-    return "".join(by_step(provenance, atlases).values())
+def participant_level(provenance: Provenance, atlases: Forms, with_networks: Collection[str] = ()) -> str:
+    """Describe the way from the input to the networks. Citations are ``[@key]``.
+
+    ``with_networks`` names the atlases whose networks were estimated, by default all.
+    """
+    return "".join(by_step(provenance, atlases, with_networks).values())
 
 
-def by_step(provenance: Provenance, atlases: Forms) -> dict[str, str]:
+def by_step(provenance: Provenance, atlases: Forms, with_networks: Collection[str]) -> dict[str, str]:
     """Return what each step of the workflow says of itself, with the space that sets it off from the step before."""
+    scope = ""
+    if 0 < len(with_networks) < len(atlases):
+        scope = f"The following networks were estimated only in {_all_of(sorted(with_networks))}. "
     return {
         "signals": describe_signals(provenance, atlases),
-        "network_estimation": f"\n\n{describe_views(provenance.networks)}",
+        "network_estimation": f"\n\n{scope}{describe_views(provenance.networks)}",
         "fusion": f" {describe_fusion(provenance.networks)}",
         "coactivity": f" {describe_coactivity(provenance.networks)}",
     }
+
+
+def only_series_advice(atlases: Iterable[str]) -> str:
+    """Say which atlases have no stored networks, and how to get them."""
+    names = sorted(set(atlases), key=lambda name: (len(name), name))  # so 1056 comes after 956
+    return (
+        f"Only time series were written for {_all_of(names)}, which is all that the group level needs of them. For an "
+        f"atlas's networks too, run the participant level again and name it, as in --atlases {names[0]}"
+    )
+
+
+def _all_of(names: Iterable[str]) -> str:
+    """List every name, where a message would stop after a few."""
+    names = list(names)
+    return listing(names, most=len(names))
 
 
 def describe_signals(provenance: Provenance, atlases: Forms, versions: dict[str, str] | None = None) -> str:
@@ -64,7 +85,7 @@ def _extraction(atlases: Forms) -> str:
     """Say how voxels became regional signals."""
     ways = []
     for form in dict.fromkeys(atlases.values()):
-        names = listing(_with_citation(name) for name, own in atlases.items() if own == form)
+        names = _all_of(_with_citation(name) for name, own in atlases.items() if own == form)
         if form == PROBABILISTIC_MAPS:
             ways.append(f"regressed, frame by frame, on the {form} of {names}")
         elif form:
@@ -107,7 +128,7 @@ def _from_images(signals: Signals, atlases: Forms, pipeline: str | None) -> str:
 
 
 def _from_tables(signals: Signals, atlases: Forms, pipeline: str | None) -> str:
-    names = listing(map(_with_citation, atlases))
+    names = _all_of(map(_with_citation, atlases))
     origin = f", made by {pipeline}," if pipeline else ""
     text = f"Regional time series in the atlas {names}{origin} were taken as already denoised."
     text += " Frames that were empty, or had one value in all regions, were treated as censored."

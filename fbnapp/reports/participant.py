@@ -32,13 +32,18 @@ def write_participant_report(output_dir: Path, subject: str) -> None:
     """Show each of a participant's runs and scans."""
     records = read_records(output_dir, subject)
     atlases = {record.provenance.atlas: record.provenance.atlas_form for record in records}
-    text = citations.resolved(methods.participant_level(records[0].provenance, atlases))
+    usable = [record for record in records if record.usable_runs]
+    shown = [record for record in usable if not record.has_only_series]
+    attempted = shown or [record for record in records if not record.has_only_series]
+    with_networks = {record.provenance.atlas for record in attempted}
+    text = citations.resolved(methods.participant_level(records[0].provenance, atlases, with_networks))
     with rc_context(STYLE):
-        scans = [
-            Section(_title(record), list(_scan_parts(output_dir, record))) for record in records if record.usable_runs
+        sections = [
+            Section("Runs", [_run_table(records), *_breathing(output_dir, records)]),
+            *(Section(_title(record), list(_scan_parts(output_dir, record))) for record in shown),
+            Section("Other atlases", list(_other_atlases([record for record in usable if record.has_only_series]))),
+            Section("Methods", [Text(text.split("\n\n"))]),
         ]
-        runs = Section("Runs", [_run_table(records), *_breathing(output_dir, records)])
-        sections = [runs, *scans, Section("Methods", [Text(text.split("\n\n"))])]
         figures = records[0].names(output_dir).figures
         set_aside_edited_report(output_dir, records)
         write_page(layout.participant_report(output_dir, subject), f"sub-{subject}", sections, figures)
@@ -48,6 +53,24 @@ def write_participant_report(output_dir: Path, subject: str) -> None:
 def _title(record: ScanRecord) -> str:
     entities = [f"{name} {value}" for name, value in record.entities.items() if name != "subject"]
     return ", ".join([f"Atlas {record.provenance.atlas}", *entities])
+
+
+def _other_atlases(records: list[ScanRecord]) -> Iterator[Part]:
+    """Account for the scans that have no networks. Their signals would look just like the lead atlas's."""
+    if records:
+        yield Text([methods.only_series_advice(record.provenance.atlas for record in records)])
+    for record in records:
+        for run in record.usable_runs:
+            if run.missing_regions:
+                yield Text([f"{_title(record)}. {_missing_regions(run)}"])
+
+
+def _which_run(run: RunRecord) -> str:
+    return "".join(f" in {name} {run.entities[name]}" for name in ("run", "direction") if name in run.entities)
+
+
+def _missing_regions(run: RunRecord) -> str:
+    return f"Missing regions{_which_run(run)}: {listing(run.missing_regions, 30)}."
 
 
 def _run_table(records: list[ScanRecord]) -> Table:
@@ -104,7 +127,7 @@ def _scan_parts(output_dir: Path, record: ScanRecord) -> Iterator[Part]:
     for run in record.usable_runs:
         names = record.names(output_dir, run)
         preview = dict(np.load(names.preview)) if names.preview.exists() else {}
-        which = "".join(f" in {name} {run.entities[name]}" for name in ("run", "direction") if name in run.entities)
+        which = _which_run(run)
         if "raw" in preview:
             coverage = read_numbers(names.coverage, labelled_rows=True)[0][:, 0]
             caption = (
@@ -115,7 +138,7 @@ def _scan_parts(output_dir: Path, record: ScanRecord) -> Iterator[Part]:
             figure = _coverage(preview, coverage, record.provenance.signals.min_coverage)
             yield Picture(f"{names.stem}_desc-coverage_bold", figure, caption)
         if run.missing_regions:
-            yield Text([f"Missing regions{which}: {listing(run.missing_regions, 30)}."])
+            yield Text([_missing_regions(run)])
         caption = (
             f"Each region's signal{which} as a row, z-scored. Orange marks censored frames and missing regions. "
             "Vertical bands that remain after denoising, above all where the head moved, are artefact."

@@ -10,7 +10,7 @@ from scipy.ndimage import binary_dilation, binary_fill_holes, gaussian_filter1d
 
 from fbnapp.arrays import Array
 from fbnapp.derivatives.storage import partial_path, write, write_json, writing
-from fbnapp.derivatives.tables import write_rows
+from fbnapp.derivatives.tables import write_columns, write_rows
 from fbnapp.inputs.atlases import aal
 from fbnapp.inputs.files import read_json
 from fbnapp.inputs.images import read_labels
@@ -107,5 +107,4 @@ def _write_run(stem: Path, bold: Array, brain: Array, affine: Array, confounds: 
         content = igzip.compress(nib.Nifti1Image(values, affine).to_bytes(), compresslevel=1)
         write(Path(f"{stem}_{_SPACE}_desc-{name}.nii.gz"), content)
     write_json(Path(f"{stem}_{_SPACE}_desc-preproc_bold.json"), {"RepetitionTime": TR, "Description": "Simulated"})
-    rows = [dict(zip(confounds, frame, strict=True)) for frame in zip(*confounds.values(), strict=True)]
-    write_rows(Path(f"{stem}_desc-confounds_timeseries.tsv"), rows, list(confounds))
+    write_columns(Path(f"{stem}_desc-confounds_timeseries.tsv"), confounds)

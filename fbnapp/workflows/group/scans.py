@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
-from fbnapp.analysis.atlases import lead_among
+from fbnapp.analysis.lead_atlas import lead_among
 from fbnapp.analysis.provenance import METHOD_VERSION, PER_PARTICIPANT, Provenance, differing_settings
 from fbnapp.config import Settings
 from fbnapp.derivatives import layout
@@ -66,7 +66,7 @@ def choose_scans(settings: Settings) -> tuple[list[StoredScans], dict[str, str]]
             _check_one_sample(subject, own, "session" in selected.allowed)
         if by_subject:
             atlases[name] = StoredScans(by_subject, _common_provenance(by_subject, settings), task, output, root)
-    atlas = next(iter(atlases)) if settings.selection.atlases or len(atlases) == 1 else lead_among(atlases)
+    atlas = next(iter(atlases)) if settings.selection.atlases or len(atlases) == 1 else _default_lead(atlases)
     lead = atlases.pop(atlas)
 
     def why(subject: str) -> str:
@@ -83,6 +83,12 @@ def choose_scans(settings: Settings) -> tuple[list[StoredScans], dict[str, str]]
 
     unusable = {subject: orphaned.get(subject) or why(subject) for subject in subjects if subject not in lead.sessions}
     return [lead, *atlases.values()], unusable
+
+
+def _default_lead(atlases: dict[str, StoredScans]) -> str:
+    sizes = {name: own.size for name, own in atlases.items()}
+    people = {name: len(own.sessions) for name, own in atlases.items()}
+    return lead_among(sizes, people)
 
 
 def _without_orphans(scans: list[StoredSession], root: Path) -> tuple[list[StoredSession], dict[str, str]]:

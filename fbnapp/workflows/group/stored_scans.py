@@ -44,7 +44,7 @@ class StoredSession(Session):
             else:
                 same = name in made_with.views and settings.value_for(name) == made_with.value_for(name)
                 stat, usable = VIEWS[name].stat, VIEWS[name].penalised and same
-            if not usable or self.runs != record.usable_runs:
+            if not usable or record.has_only_series or self.runs != record.usable_runs:
                 return None
             return read_network(self.output_dir, record, stat, regions)
 

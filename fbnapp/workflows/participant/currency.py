@@ -37,6 +37,8 @@ def is_current(job: ScanJob, record: ScanRecord | None) -> bool:
         return False
     if record.provenance.differences(job.provenance) or record.given_tr != job.runs[0].tr:
         return False
+    if job.with_networks and record.has_only_series:
+        return False
     if job.provenance.atlas_fingerprint and not record.provenance.atlas_fingerprint:
         return False  # the tables' atlas has been given since, and may name their regions
     return _has_same_inputs(job, record) and is_intact(job.output_dir, record)

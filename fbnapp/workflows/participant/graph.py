@@ -25,7 +25,8 @@ def init_participant_wf(jobs: list[ScanJob], work_dir: Path) -> LiterateWorkflow
     """Extract each run once for all its atlases, then estimate, fuse and publish each scan's networks."""
     workflow = LiterateWorkflow(name="sub_" + re.sub(r"\W", "_", jobs[0].entities["subject"]))
     workflow.__desc__ = ""
-    unsaid = methods.by_step(jobs[0].provenance, {job.provenance.atlas: job.provenance.atlas_form for job in jobs})
+    forms = {job.provenance.atlas: job.provenance.atlas_form for job in jobs}
+    unsaid = methods.by_step(jobs[0].provenance, forms, {job.provenance.atlas for job in jobs if job.with_networks})
 
     def add(step: str, number: int, interface: Any) -> Node:
         """Add a node. The first of each step brings that step's part of the methods text."""
@@ -48,16 +49,18 @@ def init_participant_wf(jobs: list[ScanJob], work_dir: Path) -> LiterateWorkflow
         else:
             runs = add("alignment", number, RunAlignment([atlases[key].index(job.provenance.atlas) for key in keys]))
             workflow.connect([(readers[key], runs, [("quality", f"run_{n}")]) for n, key in enumerate(keys, 1)])
+        publishing = add("derivatives", number, Publishing(job))
+        workflow.connect(runs, "quality", publishing, "quality")
+        if not job.with_networks:
+            continue
         views = add("network_estimation", number, with_settings(NetworkEstimation(), settings))
         fusion = add("fusion", number, with_settings(Fusion(), settings))
         coactivity = add("coactivity", number, with_settings(CoactivityEstimation(), settings))
-        publishing = add("derivatives", number, Publishing(job))
         workflow.connect(
             [
                 (runs, views, [("timeseries", "timeseries")]),
                 (views, fusion, [("networks", "networks")]),
                 (runs, coactivity, [("timeseries", "timeseries"), ("tr", "tr")]),
-                (runs, publishing, [("quality", "quality")]),
                 (views, publishing, [("networks", "networks")]),
                 (fusion, publishing, [("fused", "fused"), ("note", "note")]),
                 (coactivity, publishing, [("coactivity", "coactivity")]),

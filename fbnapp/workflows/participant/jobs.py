@@ -11,6 +11,7 @@ from fbnapp.derivatives.stamps import Stamp
 from fbnapp.errors import InputError
 from fbnapp.inputs.atlases import Atlas
 from fbnapp.inputs.entities import Entities
+from fbnapp.inputs.grids import read_column_names
 from fbnapp.inputs.runs import Run
 from fbnapp.inputs.series_tables import read_series
 
@@ -29,6 +30,8 @@ class ScanJob:
     overwrite: bool
     usual_layout: str | None = None
     """For tables that do not show their own orientation."""
+    with_networks: bool = True
+    """If not, only its time series are stored."""
     inputs: dict[str, Stamp | None] = field(init=False)
     """Its input files before any was read, so that a change during the work is noticed next time."""
 
@@ -49,12 +52,20 @@ class ScanJob:
         """Return the stamps to store. This reads the files, which is quickest just after they were used."""
         return {name: stamp and stamp.with_checksum(self.root / name) for name, stamp in self.inputs.items()}
 
+    def has_stored_networks(self) -> bool:
+        """Whether an earlier job has left networks of this scan, under today's names or those of format 1."""
+        old_names = Names.of(self.output_dir, self.entities, self.provenance.atlas, format_1=True)
+        return self.names.has_networks() or old_names.has_networks()
+
     def count_regions(self) -> int:
         """Return the atlas's size or, where only a table can tell, that of the first run."""
         if self.atlas:
             return len(self.atlas.regions)
+        source, layout = self.runs[0].source, self.provenance.signals.table_layout
         try:
-            series, _ = read_series(self.runs[0].source, self.provenance.signals.table_layout, None, self.usual_layout)
+            if self.provenance.pipeline and source.suffix == ".tsv" and not layout:
+                return len(read_column_names(source))  # much quicker than reading the numbers
+            series, _ = read_series(source, layout, None, self.usual_layout)
         except InputError:
             return 0  # it fails by name when its turn comes
         return series.shape[1]

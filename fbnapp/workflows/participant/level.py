@@ -17,6 +17,7 @@ from fbnapp.derivatives.storage import locked
 from fbnapp.errors import InputError, listing
 from fbnapp.progress import progress
 from fbnapp.reports.breathing import breathing_advice
+from fbnapp.reports.methods import only_series_advice
 from fbnapp.resources import Processes, count_workers
 from fbnapp.workflows.interrupts import interruptible_task, raise_if_interrupted
 from fbnapp.workflows.participant import backlog, currency
@@ -89,17 +90,19 @@ def run_participant_level(settings: Settings) -> Outcome:
         elif not jobs:
             outcome.remarks.append(f"skipped: sub-{subject} has no run that matches the selection.")
 
-    one_per_atlas = {job.provenance.atlas: job for task in tasks for job in task.jobs}
-    regions = max((job.count_regions() for job in one_per_atlas.values()), default=0)
+    regions = max((planner.count_regions(job) for task in tasks for job in task.jobs if job.with_networks), default=0)
     workers = count_workers(settings.execution, "One worker", _BASE_MB + _MB_PER_SQUARED_REGION * regions**2)
     describe_dataset(settings.output_dir, planner.dataset.root)
     log_settings(settings)
     if tasks:
-        with closing(_execute(tasks, settings, workers)) as results:
+        to_describe = next((planned[task.subject] for task in tasks if task.jobs), [])
+        with closing(_execute(tasks, settings, workers, to_describe)) as results:
             for task, crash in results:
                 _account(task, crash, outcome)
                 if outcome.counts["failed"] and settings.execution.stop_on_first_crash:
                     break
+    if note := _note_on_networks([job for jobs in planned.values() for job in jobs]):
+        outcome.remarks.append(f"note: {note}")
     if advice := breathing_advice(outcome.breathing.values(), settings.signals.motion_filter):
         outcome.remarks.append(f"note: {advice}")
     if not settings.selection.participant_label:
@@ -109,14 +112,22 @@ def run_participant_level(settings: Settings) -> Outcome:
     return outcome
 
 
-def _execute(tasks: list[_Task], settings: Settings, workers: int) -> Generator[tuple[_Task, str | None], None, None]:
+def _note_on_networks(jobs: list[ScanJob]) -> str | None:
+    left_out = [job.provenance.atlas for job in jobs if not job.with_networks]
+    return only_series_advice(left_out) if left_out else None
+
+
+def _execute(
+    tasks: list[_Task], settings: Settings, workers: int, to_describe: list[ScanJob]
+) -> Generator[tuple[_Task, str | None], None, None]:
+    """Yield each task with the reason why it crashed, if it did. The citations are those of ``to_describe``."""
     from fbnapp.workflows.participant import execution  # a rerun with nothing to do need not wait for nipype
 
     pending = [task.jobs for task in tasks if task.jobs]
     with execution.private_work_dir(settings.execution.work_dir) as work_dir:
         plugin_crash, title = None, "Participants"
-        if pending:
-            execution.write_citations(pending[0], work_dir)
+        if to_describe:
+            execution.write_citations(to_describe, work_dir)
         if pending and settings.execution.use_plugin:
             start, title = time.monotonic(), "Reports"
             plugin_crash = execution.run_with_plugin(pending, work_dir, settings.execution, workers)
@@ -175,6 +186,7 @@ def _rebuild_reports(settings: Settings) -> Outcome:
             f"{settings.output_dir}: it has no results for {listing(unknown)}. Run without --reports-only first."
         )
     outcome, tasks = Outcome(), [_Task(subject, [], report=True) for subject in subjects]
-    for task, crash in _execute(tasks, settings, count_workers(settings.execution, "One worker", _BASE_MB)):
+    workers = count_workers(settings.execution, "One worker", _BASE_MB)
+    for task, crash in _execute(tasks, settings, workers, to_describe=[]):
         outcome.add("failed" if crash else "done", crash and f"sub-{task.subject}: {crash}")
     return outcome

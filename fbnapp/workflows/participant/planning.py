@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
+from fbnapp.analysis.lead_atlas import lead_among
 from fbnapp.analysis.provenance import Provenance
 from fbnapp.config import Settings, Signals
 from fbnapp.errors import InputError, UsageError, did_you_mean, listing
@@ -37,6 +38,7 @@ class Planner:
         self.signals = settings.signals if self.dataset.has_images else _signals_for_tables(settings)
         self.seen: list[Run] = []
         self._layouts: dict[str, str | None] = {}
+        self._sizes: dict[str, int] = {}
         logger.info("Reading %s from %s", self.dataset.kind, self.dataset.root)
 
     def subjects(self) -> list[str]:
@@ -69,7 +71,14 @@ class Planner:
                 places = self.dataset.root, self.settings.output_dir, self.settings.execution.overwrite
                 layout = None if self.dataset.has_images else self._usual_layout(name, atlas)
                 jobs.append(ScanJob(_scan_entities(scan[0]), tuple(scan), provenance, atlas, *places, layout))
-        return jobs
+        return jobs if self.settings.selection.atlases else self._with_networks_for_leads(jobs)
+
+    def count_regions(self, job: ScanJob) -> int:
+        """Return the size of a scan's atlas. The first table that can be read speaks for the others."""
+        name = job.provenance.atlas
+        if not self._sizes.get(name):
+            self._sizes[name] = job.count_regions()
+        return self._sizes[name]
 
     def nothing_found(self) -> InputError:
         """Explain why no participant has a scan."""
@@ -99,6 +108,27 @@ class Planner:
                     messages.append(f"No run has atlas '{spec}'.{did_you_mean(spec, atlases)}")
         for message in messages:
             logger.warning("Of the selected participants: %s", message)
+
+    def _with_networks_for_leads(self, jobs: list[ScanJob]) -> list[ScanJob]:
+        """Leave out the networks of all atlases but the lead, except where they are stored already.
+
+        The lead is chosen among one person's atlases, so that it is the same whoever else is in the job.
+        """
+        planned = []
+        for same_sitting in grouped(jobs, lambda job: (job.entities.get("session"), job.entities.get("task"))):
+            lead = self._lead_of(same_sitting)
+            for job in same_sitting:
+                needs_networks = job.provenance.atlas == lead or job.has_stored_networks()
+                planned.append(job if needs_networks else replace(job, with_networks=False))
+        return planned
+
+    def _lead_of(self, jobs: list[ScanJob]) -> str:
+        first = jobs[0].provenance.atlas
+        if all(job.provenance.atlas == first for job in jobs):
+            return first
+        sizes = {job.provenance.atlas: self.count_regions(job) for job in jobs}
+        readable = {name: size for name, size in sizes.items() if size}
+        return lead_among(readable or sizes)
 
     def _from_images(self, runs: list[Run]) -> Iterator[tuple[str, Atlas | None, list[Run]]]:
         for atlas in self._atlases.values():

@@ -28,10 +28,10 @@ from fbnapp.workflows.participant.jobs import ScanJob
 
 class _PublishingInputs(BaseInterfaceInputSpec):
     quality = traits.List(File(exists=True), mandatory=True, desc="each run's quality file, with its signals beside it")
-    networks = traits.List(File(exists=True), mandatory=True, desc="the views")
+    networks = traits.List(File(exists=True), desc="the views")
     fused = File(exists=True, desc="the fused network")
     note = traits.Str(desc="why there is no fused network")
-    coactivity = traits.List(File(exists=True), mandatory=True, desc="co-activity for each interval of lags")
+    coactivity = traits.List(File(exists=True), desc="co-activity for each interval of lags")
 
 
 class Publishing(SimpleInterface):
@@ -50,7 +50,8 @@ class Publishing(SimpleInterface):
             run = load_run(Path(quality))
             # A run's folders may give entities that its name lacks.
             runs.append(replace(run, record=replace(run.record, entities=planned.entities)))
-        paths = [Path(path) for path in (*self.inputs.networks, self.inputs.fused, *self.inputs.coactivity) if path]
+        given = [*(self.inputs.networks or []), self.inputs.fused, *(self.inputs.coactivity or [])]
+        paths = [Path(path) for path in given if path]
         networks = {stat_of(path): path.read_bytes() for path in paths}
         _publish(self._job, runs, networks, self.inputs.note or None)
         return runtime
@@ -70,6 +71,8 @@ def _publish(job: ScanJob, runs: list[RunSignals], networks: dict[str, bytes], n
     with locked(job.output_dir, f"sub-{job.entities['subject']}"):
         old = currency.stored_record(job)
         currency.refuse_silent_replacement(job, old)
+        if not job.with_networks and job.has_stored_networks() and currency.is_current(job, old):
+            return  # another job has stored the scan meanwhile, with its networks
         if regions := next((run.regions for run in runs if run.regions), None):
             update = bool(job.atlas or old)  # a newcomer's odd table must not rename everyone's regions
             described = _describe(job, regions)
