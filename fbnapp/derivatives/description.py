@@ -116,10 +116,11 @@ def _read_whole_table(table: Path) -> list[Region]:
 
 def read_region_table(path: Path) -> list[Region]:
     """Read a table with the columns of :class:`Region`."""
-    return [
-        Region(int(row["index"]), row["name"] or "n/a", row["network"], *(row[a] and float(row[a]) for a in "xyz"))
-        for row in read_rows(path)
-    ]
+    regions = []
+    for row in read_rows(path):
+        centre = [row[axis] and float(row[axis]) for axis in "xyz"]
+        regions.append(Region(int(row["index"]), row["name"] or "n/a", row["network"], *centre))
+    return regions
 
 
 def log_settings(settings: Settings) -> None:

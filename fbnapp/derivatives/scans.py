@@ -131,9 +131,10 @@ def _read_verified(output_dir: Path, record: ScanRecord, path: Path, run: RunRec
         if expected:
             is_verified = digest(content) == expected
         else:  # format 1 can only tell that the file is whole, and that no job has redone the scan
-            has_all_rows = (
-                kept_frames(values).sum() == run.frames - run.censored_frames if run else len(values) == len(names)
-            )
+            if run:
+                has_all_rows = kept_frames(values).sum() == run.frames - run.censored_frames
+            else:
+                has_all_rows = len(values) == len(names)
             is_whole = content.endswith(b"\n") and has_all_rows and values.shape[1] == len(names)
             is_verified = is_whole and read_record(record.names(output_dir).record) == record
         if is_verified:

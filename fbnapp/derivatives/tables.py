@@ -26,6 +26,7 @@ def write_numbers(path: Path, values: Array, names: Sequence[str], *, label_rows
     """Write a time series or, with row labels, a matrix. Single-precision values read back exactly."""
     # orjson prints an array some thirty times as fast as numpy or pandas.
     nested = orjson.dumps(np.ascontiguousarray(values, np.float32), option=orjson.OPT_SERIALIZE_NUMPY)
+    # It gives [[1.5,null],[2,3]], which has only to be cut into lines.
     lines = nested[2:-2].replace(b"null", b"n/a").replace(b",", b"\t").split(b"]\t[")
     if label_rows:
         lines = [b"%s\t%s" % (_cell(name).encode(), line) for name, line in zip(label_rows, lines, strict=True)]
@@ -43,8 +44,13 @@ def parse_numbers(content: bytes, *, labelled_rows: bool = False) -> tuple[Array
     """Do the same for a file's content."""
     header, *lines = content.splitlines()
     lines = [line.partition(b"\t")[2] for line in lines] if labelled_rows else lines
-    nested = b"[[%s]]" % b"],[".join(lines).replace(b"\t", b",").replace(b"n/a", b"null")
-    return np.array(orjson.loads(nested), np.float32), list(parse_header(header)[labelled_rows:])
+    if not lines:
+        raise ValueError("it has a header and no numbers")
+    # As JSON, which orjson reads quickly. Line by line, the numbers never pile up as Python objects.
+    as_json = (b"[%s]" % line.replace(b"\t", b",").replace(b"n/a", b"null") for line in lines)
+    values = np.array([np.array(orjson.loads(line), np.float32) for line in as_json])
+    names = list(parse_header(header))
+    return values, names[1:] if labelled_rows else names
 
 
 def write_columns(path: Path, columns: Mapping[str, Iterable[Any]]) -> None:

@@ -128,7 +128,8 @@ def _what_would_fit(confounds: Confounds, kept: Mask, tr: float, settings: Signa
     options += [(name, (0.0, 0.0)) for name in [settings.denoise_strategy, *others]]
     for name, band in options:
         if degrees_of_freedom(kept, tr, costs[name], band) >= MIN_DEGREES_OF_FREEDOM:
-            return f"--denoise-strategy {name}{' --disable-bandpass-filter' * (band != settings.band)} would fit"
+            without_filter = " --disable-bandpass-filter" if band != settings.band else ""
+            return f"--denoise-strategy {name}{without_filter} would fit"
     return "no strategy would fit"
 
 
@@ -139,11 +140,15 @@ def _slices(image: Volumes, mean: Array, labels: Array) -> dict[str, Array]:
         nib.orientations.apply_orientation(flat.reshape(image.shape, order="F"), orientation) for flat in (mean, labels)
     ]
     inside = np.argwhere(volumes[1]) if labels.any() else np.zeros((1, 3))
-    x, y, low, high = np.quantile(inside, [0.42, 0.5, 0.35, 0.7], axis=0).astype(int)[range(4), [0, 1, 2, 2]]
+
+    def place(axis: int, share: float) -> int:
+        """Return the slice that has this share of the atlas's voxels before it."""
+        return int(np.quantile(inside[:, axis], share))
+
     cuts = {
-        "sagittal": np.s_[x],
-        "coronal": np.s_[:, y],
-        "lower_axial": np.s_[..., low],
-        "upper_axial": np.s_[..., high],
+        "sagittal": np.s_[place(0, 0.42)],  # beside the midline, where there are few regions
+        "coronal": np.s_[:, place(1, 0.5)],
+        "lower_axial": np.s_[..., place(2, 0.35)],
+        "upper_axial": np.s_[..., place(2, 0.7)],
     }
     return {f"slice_{name}": np.array([volume[cut].T for volume in volumes], np.float32) for name, cut in cuts.items()}

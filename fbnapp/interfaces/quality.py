@@ -15,6 +15,7 @@ from fbnapp.signals import present_regions
 from fbnapp.signals.denoising import MIN_DEGREES_OF_FREEDOM, MIN_FRAMES_WITHOUT_TR
 
 _FEWEST_REGIONS = 3
+_TR_TOLERANCE, _ROUNDING = 1e-3, 1e-9  # seconds
 
 
 class ExclusionError(Exception):
@@ -32,7 +33,7 @@ def repetition_time(run: Run, metadata: dict[str, Any]) -> float | None:
         raise InputError(
             f"{run.sidecars[-1] if stated is not None else run.source}: the TR {tr!r} is not a time in seconds."
         )
-    if run.tr and tr and abs(run.tr - tr) > 1e-3:
+    if run.tr and tr and abs(run.tr - tr) > _TR_TOLERANCE:
         raise InputError(f"{run.source}: its sidecar gives a TR of {tr:g} s, but --tr gives {run.tr:g} s.")
     return None if tr is None else float(tr)
 
@@ -42,7 +43,7 @@ def check_duration(kept: Mask, tr: float | None, min_time: float) -> None:
     count = f"{kept.sum()} of {len(kept)} frames"
     if tr is None and kept.sum() < MIN_FRAMES_WITHOUT_TR:
         raise ExclusionError(f"it keeps {count}, under the {MIN_FRAMES_WITHOUT_TR} needed when the TR is unknown")
-    if tr and kept.sum() * tr < min_time - 1e-9:
+    if tr and kept.sum() * tr < min_time - _ROUNDING:
         raise ExclusionError(f"it keeps {count} ({kept.sum() * tr:g} s), under --min-time {min_time:g}")
 
 

@@ -68,10 +68,8 @@ def _exclusions(provenance: Provenance) -> str:
     signals = provenance.signals
     limits = [f"{signals.min_time:g} s"] if signals.min_time else []
     # Images need a TR, and so do tables that are filtered or held to another duration.
-    if (
-        not (provenance.from_images or isinstance(signals.tr, float) or any(signals.band))
-        and signals.min_time == MIN_TIME
-    ):
+    tr_is_known = provenance.from_images or isinstance(signals.tr, float) or any(signals.band)
+    if not tr_is_known and signals.min_time == MIN_TIME:
         limits[0] += f" ({MIN_FRAMES_WITHOUT_TR} frames if the repetition time was unknown)"
     limits.append(f"{MIN_DEGREES_OF_FREEDOM} degrees of freedom")
     return f"Runs that kept under {' or under '.join(limits)} were excluded."
@@ -132,11 +130,21 @@ def _from_tables(signals: Signals, atlases: Forms, pipeline: str | None) -> str:
     origin = f", made by {pipeline}," if pipeline else ""
     text = f"Regional time series in the atlas {names}{origin} were taken as already denoised."
     text += " Frames that were empty, or had one value in all regions, were treated as censored."
-    text += f" The first {signals.dummy_scans} frames were dropped." if signals.dummy_scans not in ("auto", 0) else ""
-    return text + (f" They were detrended{_filtering(signals)}." if any(signals.band) else "")
+    if signals.dummy_scans not in ("auto", 0):
+        text += f" The first {signals.dummy_scans} frames were dropped."
+    if any(signals.band):
+        text += f" They were detrended{_filtering(signals)}."
+    return text
 
 
 def _filtering(signals: Signals) -> str:
     low, high = signals.band
-    band = f"from {low:g} to {high:g}" if low and high else f"above {low:g}" if low else f"below {high:g}"
-    return f" and filtered to keep {band} Hz (zero-phase Butterworth, order {FILTER_ORDER})" if low or high else ""
+    if low and high:
+        band = f"from {low:g} to {high:g}"
+    elif low:
+        band = f"above {low:g}"
+    elif high:
+        band = f"below {high:g}"
+    else:
+        return ""
+    return f" and filtered to keep {band} Hz (zero-phase Butterworth, order {FILTER_ORDER})"

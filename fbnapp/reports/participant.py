@@ -25,7 +25,10 @@ from fbnapp.reports.plots.style import BLUE, GREY, STYLE, VERMILION, shortened
 from fbnapp.signals.motion import as_sampled, highest_rate
 
 _PANELS_IN_A_ROW = 5
-_NETWORK_PIXELS = 120
+_NETWORK_PIXELS, _MOSAIC_PIXELS = 120, 280
+_GREYS = 32  # few enough that the embedded image compresses well
+_BORDER_RGB = (213, 94, 0)
+_STRONGEST_COACTIVITY = 4  # times its mean
 
 
 def write_participant_report(output_dir: Path, subject: str) -> None:
@@ -174,16 +177,17 @@ def _coverage(preview: dict[str, Array], coverage: Array, minimum: float) -> Fig
 def _mosaic(slices: list[Array]) -> Array:
     """Put (image, labels) slices side by side, enlarged so that the regions' borders are thin lines."""
     height = max(cut.shape[1] for cut in slices)
-    padded = [
-        np.pad(cut, ((0, 0), (spare // 2, spare - spare // 2), (1, 1)))
-        for cut in slices
-        for spare in [height - cut.shape[1]]
-    ]
-    zoom = max(1, 280 // height)
+    padded = []
+    for cut in slices:
+        spare = height - cut.shape[1]
+        padded.append(np.pad(cut, ((0, 0), (spare // 2, spare - spare // 2), (1, 1))))
+    zoom = max(1, _MOSAIC_PIXELS // height)
     image, labels = np.nan_to_num(np.concatenate(padded, axis=2)).repeat(zoom, axis=1).repeat(zoom, axis=2)
     brightness = np.clip(image / (np.percentile(np.abs(image), 99) or 1), 0, 1)
-    colour = np.repeat((brightness * 31).round().astype(np.uint8)[..., None] * 8, 3, axis=2)
-    colour[(labels != np.roll(labels, 1, axis=0)) | (labels != np.roll(labels, 1, axis=1))] = (213, 94, 0)
+    grey = (brightness * (_GREYS - 1)).round().astype(np.uint8) * (256 // _GREYS)
+    colour = np.stack([grey] * 3, axis=2)
+    is_border = (labels != np.roll(labels, 1, axis=0)) | (labels != np.roll(labels, 1, axis=1))
+    colour[is_border] = _BORDER_RGB
     return colour
 
 
@@ -221,7 +225,8 @@ def _networks(output_dir: Path, record: ScanRecord) -> Figure:
 
     settings = record.provenance.networks
     views = {VIEWS[name].title.capitalize(): read(VIEWS[name].stat) for name in settings.views}
-    views |= {} if record.note else {"Fused": read(layout.FUSED)}
+    if not record.note:  # a note says why there is no fused network
+        views["Fused"] = read(layout.FUSED)
     lags = {f"Lag {lag_text(pair)}": read(layout.coactivity_stat(pair)) for pair in settings.coactivity_intervals}
     lags = {title: values / (np.nanmean(values) or 1) for title, values in lags.items()}
     rows = [
@@ -232,13 +237,14 @@ def _networks(output_dir: Path, record: ScanRecord) -> Figure:
     figure = Figure(figsize=(WIDTH + 0.5, 1.9 * len(rows)))
     for number, row in enumerate(rows):
         for column, (title, values) in enumerate(row):
-            place = (0.04 + 0.189 * column, (len(rows) - number - 0.84) / len(rows), 0.132, 0.66 / len(rows))
-            shared = title in lags
-            ax = figure.add_axes(place)
+            left, width = 0.04 + 0.189 * column, 0.132  # as shares of the figure
+            bottom, height = (len(rows) - number - 0.84) / len(rows), 0.66 / len(rows)
+            ax = figure.add_axes((left, bottom, width, height))
+            shared = title in lags  # these have one colour scale
             plot_network(
                 values,
                 ax,
-                limit=4 if shared else None,
+                limit=_STRONGEST_COACTIVITY if shared else None,
                 colorbar=not shared or column == len(row) - 1,
                 most_pixels=_NETWORK_PIXELS,
             )

@@ -77,7 +77,10 @@ def refuse_other_results(folder: Path, analysis: Analysis) -> None:
 def _same_predictions(folder: Path, analysis: Analysis) -> bool:
     then, now = stored.read_table(folder, "predictions", analysis.facts), analysis.table("predictions")
     who, scores = ["participant_id", "model"], list(analysis.target.score_names)
-    (who if analysis.target.has_classes else scores).append("label")
+    if analysis.target.has_classes:
+        who.append("label")
+    else:
+        scores.append("label")  # a number is stored rounded, like the scores
     alike = list(then.columns) == list(now.columns) and then[who].equals(now[who])
     return alike and np.allclose(then[scores], now[scores], rtol=_STORED_PRECISION, atol=_STORED_PRECISION)
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 from fbnapp.analysis.provenance import RunRecord
@@ -35,21 +35,21 @@ class StoredSession(Session):
         return self.record.fingerprint()
 
     def open(self, regions: list[str]) -> ScanNetworks:
+        series = [read_series(self.output_dir, self.record, run, regions)[0] for run in self.runs]
+        return ScanNetworks(series, common_tr([run.tr for run in self.runs]), partial(self._stored_network, regions))
+
+    def _stored_network(self, regions: list[str], name: str, settings: Networks) -> Network | None:
+        """Read the networks that cost more to compute than to read, if they are of these runs and settings."""
         record, made_with = self.record, self.record.provenance.networks
-
-        def stored(name: str, settings: Networks) -> Network | None:
-            """Read the networks that cost more to compute than to read, if they are of these runs and settings."""
-            if name == FUSED:
-                stat, usable = FUSED, settings == made_with and not record.note
-            else:
-                same = name in made_with.views and settings.value_for(name) == made_with.value_for(name)
-                stat, usable = VIEWS[name].stat, VIEWS[name].penalised and same
-            if not usable or record.has_only_series or self.runs != record.usable_runs:
-                return None
-            return read_network(self.output_dir, record, stat, regions)
-
-        series = [read_series(self.output_dir, record, run, regions)[0] for run in self.runs]
-        return ScanNetworks(series, common_tr([run.tr for run in self.runs]), stored)
+        if record.has_only_series or self.runs != record.usable_runs:
+            return None
+        if name == FUSED:
+            is_stored = settings == made_with and not record.note  # a note says why there is no fused network
+            return read_network(self.output_dir, record, FUSED, regions) if is_stored else None
+        is_stored = name in made_with.views and settings.value_for(name) == made_with.value_for(name)
+        if is_stored and VIEWS[name].penalised:
+            return read_network(self.output_dir, record, VIEWS[name].stat, regions)
+        return None
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,9 @@ import os
 import re
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -20,10 +21,12 @@ from fbnapp.derivatives.folders import file_digest
 from fbnapp.derivatives.storage import digest, locked, write, write_problem, writing
 from fbnapp.errors import InputError
 from fbnapp.inputs.files import read_text, reading
+from fbnapp.progress import progress
 from fbnapp.reports import citations
 from fbnapp.workflows.interrupts import raise_if_interrupted
 from fbnapp.workflows.participant.graph import init_participant_wf, init_study_wf
 from fbnapp.workflows.participant.jobs import ScanJob
+from fbnapp.workflows.participant.steps import count_steps, note_step
 
 logger = logging.getLogger(__name__)
 _NIPYPE_SETTINGS = {
@@ -33,6 +36,8 @@ _NIPYPE_SETTINGS = {
     "crashfile_format": "txt",
     "check_version": False,
 }
+_LOCAL_PLUGINS = ("Linear", "MultiProc", "LegacyMultiProc")
+_SECONDS_BETWEEN_POLLS_OF_A_CLUSTER = 2
 
 
 @contextmanager
@@ -51,7 +56,7 @@ def private_work_dir(parent: Path | None) -> Iterator[Path]:
 def run_participant(jobs: list[ScanJob], work_dir: Path) -> str | None:
     """Run one participant's workflow in this process. Return the reason if a node crashed."""
     with private_work_dir(work_dir) as folder:
-        return _run(init_participant_wf(jobs, work_dir), folder, "Linear", {})
+        return _run(init_participant_wf(jobs, work_dir), folder, "Linear", {}, partial(note_step, work_dir))
 
 
 def run_with_plugin(
@@ -68,7 +73,8 @@ def run_with_plugin(
         os.environ.setdefault("LOGNAME", getpass.getuser())  # nipype's cluster plugins list the queue by it
     workflow = init_study_wf(participants, work_dir)
     workflow.config["execution"]["stop_on_first_crash"] = execution.stop_on_first_crash
-    return _run(workflow, work_dir, chosen["plugin"], arguments)
+    with progress("Steps", sum(map(count_steps, participants))) as tick:
+        return _run(workflow, work_dir, chosen["plugin"], arguments, tick)
 
 
 def write_citations(jobs: list[ScanJob], work_dir: Path) -> None:
@@ -85,22 +91,25 @@ def write_citations(jobs: list[ScanJob], work_dir: Path) -> None:
         note_as_written(logs, contents)
 
 
-def _after_node(_node: Any, _status: str) -> None:
-    """Stop here, since nipype takes an interrupt for the crash of one node and would go on to the next."""
-    raise_if_interrupted()
+def _on_node(after_step: Callable[[], None], node: Any, status: str) -> None:
+    """Nipype calls this as a node starts and as it ends."""
+    raise_if_interrupted()  # nipype takes an interrupt for the crash of one node, and would go on to the next
+    if status != "start" and not node.name.startswith("alignment"):  # only some scans have that node
+        after_step()
 
 
-def _run(workflow: Any, work_dir: Path, plugin: str, arguments: dict[str, Any]) -> str | None:
+def _run(
+    workflow: Any, work_dir: Path, plugin: str, arguments: dict[str, Any], after_step: Callable[[], None]
+) -> str | None:
     logging.getLogger("nipype").handlers.clear()
     logging.getLogger("nipype").addHandler(logging.NullHandler())
     logging.getLogger("nipype").propagate = False
     workflow.base_dir = str(work_dir)
-    local = plugin in ("Linear", "MultiProc", "LegacyMultiProc")  # a cluster's scheduler must not be polled so often
-    workflow.config["execution"] |= (
-        _NIPYPE_SETTINGS | {"crashdump_dir": str(work_dir)} | ({} if local else {"poll_sleep_duration": 2})
-    )
+    workflow.config["execution"] |= _NIPYPE_SETTINGS | {"crashdump_dir": str(work_dir)}
+    if plugin not in _LOCAL_PLUGINS:
+        workflow.config["execution"]["poll_sleep_duration"] = _SECONDS_BETWEEN_POLLS_OF_A_CLUSTER
     try:
-        workflow.run(plugin, arguments | {"status_callback": _after_node})
+        workflow.run(plugin, arguments | {"status_callback": partial(_on_node, after_step)})
     except Exception as error:
         raise_if_interrupted()
         logger.debug("%s crashed", workflow.name, exc_info=True)

@@ -1,11 +1,10 @@
 """The participant level from start to closing summary."""
 
 import logging
-import time
 from collections import Counter
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 from contextlib import closing, nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
@@ -15,7 +14,6 @@ from fbnapp.derivatives import layout
 from fbnapp.derivatives.description import check_output_dir, describe_dataset, log_settings
 from fbnapp.derivatives.storage import locked
 from fbnapp.errors import InputError, listing
-from fbnapp.progress import progress
 from fbnapp.reports.breathing import breathing_advice
 from fbnapp.reports.methods import only_series_advice
 from fbnapp.resources import Processes, count_workers
@@ -23,6 +21,7 @@ from fbnapp.workflows.interrupts import interruptible_task, raise_if_interrupted
 from fbnapp.workflows.participant import backlog, currency
 from fbnapp.workflows.participant.jobs import ScanJob
 from fbnapp.workflows.participant.planning import Planner
+from fbnapp.workflows.participant.steps import count_steps, note_step, showing_steps
 from fbnapp.workflows.participant.studies import note_on_orphans
 
 logger = logging.getLogger(__name__)
@@ -71,24 +70,13 @@ def run_participant_level(settings: Settings) -> Outcome:
     check_output_dir(settings)
     if settings.execution.reports_only:
         return _rebuild_reports(settings)
-    planner, outcome, tasks = Planner(settings), Outcome(), []
+    planner, outcome = Planner(settings), Outcome()
     planned, problems = backlog.plan(planner)
     for problem in problems:
         outcome.add("failed", problem)
     if not any(planned.values()):
         return outcome
-    for subject, own in backlog.backlogs(planned, settings).items():
-        jobs = planned[subject]
-        for job, record in own.finished:
-            currency.renew_stamps(job, record)
-            for run in record.runs:
-                outcome.add_run(run, "already done" if run.status == "done" else run.status)
-        if own.has_work:
-            tasks.append(_Task(subject, own.left, report=not settings.execution.no_reports))
-        if not jobs and settings.selection.participant_label:
-            outcome.add("failed", f"sub-{subject} has no run that matches the selection.")
-        elif not jobs:
-            outcome.remarks.append(f"skipped: sub-{subject} has no run that matches the selection.")
+    tasks = _tasks_left(planned, settings, outcome)
 
     regions = max((planner.count_regions(job) for task in tasks for job in task.jobs if job.with_networks), default=0)
     workers = count_workers(settings.execution, "One worker", _BASE_MB + _MB_PER_SQUARED_REGION * regions**2)
@@ -101,20 +89,36 @@ def run_participant_level(settings: Settings) -> Outcome:
                 _account(task, crash, outcome)
                 if outcome.counts["failed"] and settings.execution.stop_on_first_crash:
                     break
-    if note := _note_on_networks([job for jobs in planned.values() for job in jobs]):
-        outcome.remarks.append(f"note: {note}")
-    if advice := breathing_advice(outcome.breathing.values(), settings.signals.motion_filter):
-        outcome.remarks.append(f"note: {advice}")
-    if not settings.selection.participant_label:
-        records = {currency.record_path(job) for jobs in planned.values() for job in jobs}
-        if note := note_on_orphans(planner.dataset.root, settings.output_dir, records):
-            outcome.remarks.append(f"note: {note}")
+    jobs = [job for own in planned.values() for job in own]
+    outcome.remarks += [f"note: {note}" for note in _closing_notes(jobs, settings, outcome) if note]
     return outcome
 
 
-def _note_on_networks(jobs: list[ScanJob]) -> str | None:
-    left_out = [job.provenance.atlas for job in jobs if not job.with_networks]
-    return only_series_advice(left_out) if left_out else None
+def _tasks_left(planned: dict[str, list[ScanJob]], settings: Settings, outcome: Outcome) -> list[_Task]:
+    """Return a task for each participant who needs work. What needs none is counted in the outcome."""
+    tasks = []
+    for subject, own in backlog.backlogs(planned, settings).items():
+        for job, record in own.finished:
+            currency.renew_stamps(job, record)
+            for run in record.runs:
+                outcome.add_run(run, "already done" if run.status == "done" else run.status)
+        if own.has_work:
+            tasks.append(_Task(subject, own.left, report=not settings.execution.no_reports))
+        if not planned[subject]:
+            problem = f"sub-{subject} has no run that matches the selection."
+            if settings.selection.participant_label:
+                outcome.add("failed", problem)
+            else:
+                outcome.remarks.append(f"skipped: {problem}")
+    return tasks
+
+
+def _closing_notes(jobs: list[ScanJob], settings: Settings, outcome: Outcome) -> Iterator[str | None]:
+    if without_networks := [job.provenance.atlas for job in jobs if not job.with_networks]:
+        yield only_series_advice(without_networks)
+    yield breathing_advice(outcome.breathing.values(), settings.signals.motion_filter)
+    if not settings.selection.participant_label:
+        yield note_on_orphans(jobs[0].root, settings.output_dir, {currency.record_path(job) for job in jobs})
 
 
 def _execute(
@@ -125,29 +129,39 @@ def _execute(
 
     pending = [task.jobs for task in tasks if task.jobs]
     with execution.private_work_dir(settings.execution.work_dir) as work_dir:
-        plugin_crash, title = None, "Participants"
         if to_describe:
             execution.write_citations(to_describe, work_dir)
+        plugin_crash, left = None, tasks
         if pending and settings.execution.use_plugin:
-            start, title = time.monotonic(), "Reports"
             plugin_crash = execution.run_with_plugin(pending, work_dir, settings.execution, workers)
-            logger.info("Participants: done in %.1f s", time.monotonic() - start)
-            if settings.execution.no_reports:
-                yield from ((task, None if _has_current_records(task) else plugin_crash) for task in tasks)
-                return
-        work = partial(_work, settings.output_dir, None if settings.execution.use_plugin else work_dir)
-        with Processes(min(workers, len(tasks))) as processes, progress(title, len(tasks)) as tick:
-            for task, crash in zip(tasks, processes.map(work, tasks), strict=True):
-                raise_if_interrupted()
-                yield task, crash or (plugin_crash if plugin_crash and not _has_current_records(task) else None)
-                tick()
+            left = [replace(task, jobs=[]) for task in tasks]  # only the reports
+        with closing(_in_workers(left, settings.output_dir, work_dir, workers)) as crashes:
+            for task, crash in zip(tasks, crashes, strict=True):
+                if plugin_crash and not crash and not _has_current_records(task):
+                    crash = plugin_crash
+                yield task, crash
+
+
+def _in_workers(
+    tasks: list[_Task], output_dir: Path, work_dir: Path, workers: int
+) -> Generator[str | None, None, None]:
+    """Do the tasks, and yield for each the reason why it crashed, if it did."""
+    total = sum(count_steps(task.jobs) + task.report for task in tasks)
+    if not total:
+        yield from [None] * len(tasks)
+        return
+    title = "Steps" if any(task.jobs for task in tasks) else "Reports"
+    with Processes(min(workers, len(tasks))) as processes, showing_steps(title, total, work_dir):
+        for crash in processes.map(partial(_work, output_dir, work_dir), tasks):
+            raise_if_interrupted()
+            yield crash
 
 
 @interruptible_task()
-def _work(output_dir: Path, work_dir: Path | None, task: _Task) -> str | None:
+def _work(output_dir: Path, work_dir: Path, task: _Task) -> str | None:
     crash = None
     try:
-        if task.jobs and work_dir:
+        if task.jobs:
             from fbnapp.workflows.participant.execution import run_participant
 
             crash = run_participant(task.jobs, work_dir)
@@ -156,6 +170,7 @@ def _work(output_dir: Path, work_dir: Path | None, task: _Task) -> str | None:
 
             with locked(output_dir, f"sub-{task.subject}"):
                 write_participant_report(output_dir, task.subject)
+            note_step(work_dir)
     except Exception as error:  # one participant must not stop the others
         logger.debug("sub-%s crashed", task.subject, exc_info=True)
         return crash or str(error)
@@ -181,7 +196,8 @@ def _account(task: _Task, crash: str | None, outcome: Outcome) -> None:
 def _rebuild_reports(settings: Settings) -> Outcome:
     stored = layout.subjects_in(settings.output_dir)
     subjects = settings.selection.participant_label or stored
-    if unknown := set(subjects) - set(stored) if stored else ["any participant"]:
+    unknown = sorted(set(subjects) - set(stored)) if stored else ["any participant"]
+    if unknown:
         raise InputError(
             f"{settings.output_dir}: it has no results for {listing(unknown)}. Run without --reports-only first."
         )

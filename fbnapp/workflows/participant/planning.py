@@ -68,9 +68,17 @@ class Planner:
                 atlas_form=atlas.form if atlas and self.dataset.has_images else None,
             )
             for scan in grouped(chosen, lambda run: tuple(_scan_entities(run).items())):
-                places = self.dataset.root, self.settings.output_dir, self.settings.execution.overwrite
-                layout = None if self.dataset.has_images else self._usual_layout(name, atlas)
-                jobs.append(ScanJob(_scan_entities(scan[0]), tuple(scan), provenance, atlas, *places, layout))
+                job = ScanJob(
+                    _scan_entities(scan[0]),
+                    tuple(scan),
+                    provenance,
+                    atlas,
+                    root=self.dataset.root,
+                    output_dir=self.settings.output_dir,
+                    overwrite=self.settings.execution.overwrite,
+                    usual_layout=None if self.dataset.has_images else self._usual_layout(name, atlas),
+                )
+                jobs.append(job)
         return jobs if self.settings.selection.atlases else self._with_networks_for_leads(jobs)
 
     def count_regions(self, job: ScanJob) -> int:
@@ -170,10 +178,12 @@ class Planner:
         """For tables, a name selects, and a path also gives the regions' names."""
         atlases: dict[str, Atlas | None] = {}
         for spec in self.settings.selection.atlases:
-            atlases |= (
-                {a.name: a for a in load_atlases(spec)} if Path(spec).exists() else dict.fromkeys(atlas_names(spec))
-            )
-            atlases |= {spec: None} if spec.isalnum() and self.dataset.kind != TABLES else {}
+            if Path(spec).exists():
+                atlases |= {atlas.name: atlas for atlas in load_atlases(spec)}
+            else:
+                atlases |= dict.fromkeys(atlas_names(spec))
+            if spec.isalnum() and self.dataset.kind != TABLES:
+                atlases[spec] = None  # a pipeline's own label, as it was typed
         return atlases
 
     def _usual_layout(self, name: str, atlas: Atlas | None) -> str | None:

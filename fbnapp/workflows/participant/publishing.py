@@ -25,6 +25,8 @@ from fbnapp.regions import Region, named_region
 from fbnapp.workflows.participant import currency
 from fbnapp.workflows.participant.jobs import ScanJob
 
+_AAL_REGIONS = 116
+
 
 class _PublishingInputs(BaseInterfaceInputSpec):
     quality = traits.List(File(exists=True), mandatory=True, desc="each run's quality file, with its signals beside it")
@@ -91,8 +93,10 @@ def _publish(job: ScanJob, runs: list[RunSignals], networks: dict[str, bytes], n
 
 def _describe(job: ScanJob, names: list[str]) -> list[Region]:
     """Add what the atlas knows to a table's regions."""
-    known = job.atlas.regions if job.atlas else aal().regions if len(names) == 116 else ()
-    if {region.name for region in known} == set(names):
-        return list(known)
+    atlas = job.atlas
+    if atlas is None and len(names) == _AAL_REGIONS:
+        atlas = aal()  # under whatever label, the names will show if it is
+    if atlas and {region.name for region in atlas.regions} == set(names):
+        return list(atlas.regions)
     networks = listed_networks(job.root, job.provenance.atlas)
     return [named_region(index, name, networks.get(name)) for index, name in enumerate(names, 1)]

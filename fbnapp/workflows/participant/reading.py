@@ -24,10 +24,10 @@ class RunReading(SimpleInterface):
 
     def __init__(self, run: Run, jobs: list[ScanJob]) -> None:
         super().__init__()
-        self._source, self._jobs = run, jobs
+        self._given_run, self._jobs = run, jobs
 
     def _run_interface(self, runtime: Any) -> Any:
-        self._results = save_runs(Path(runtime.cwd), _read(self._source, self._jobs))
+        self._results = save_runs(Path(runtime.cwd), _read(self._given_run, self._jobs))
         return runtime
 
 
@@ -37,7 +37,8 @@ def _read(run: Run, jobs: list[ScanJob]) -> dict[str, RunSignals]:
         if run.problem:
             raise InputError(f"{run.source}: {run.problem}")
         if jobs[0].provenance.from_images:
-            results = signals_from_image(run, record, [j.atlas for j in jobs if j.atlas], jobs[0].provenance.signals)
+            atlases = [job.atlas for job in jobs if job.atlas]
+            results = signals_from_image(run, record, atlases, jobs[0].provenance.signals)
         else:
             results = [signals_from_table(run, record, jobs[0])]
     except Exception as error:  # whatever is wrong with this run, the scan's others still count

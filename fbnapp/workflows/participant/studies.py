@@ -43,8 +43,9 @@ class StudyCheck:
             if any(map(self._has_its_scan, _records(self.output_dir))) or self._has_the_sizes_of_format_1():
                 self._accepted.add(None)
             return None in self._accepted
-        folder, is_here = record.origin.folder, record.origin.folder == Origin.of(self.root).folder
-        peers = (r for r in _records(self.output_dir) if is_here or r.origin is None or r.origin.folder == folder)
+        folder, peers = record.origin.folder, _records(self.output_dir)
+        if folder != Origin.of(self.root).folder:  # then only those that may have come from the same folder count
+            peers = (peer for peer in peers if peer.origin is None or peer.origin.folder == folder)
         return any(map(self._has_its_scan, peers))
 
     def _has_the_sizes_of_format_1(self) -> bool:

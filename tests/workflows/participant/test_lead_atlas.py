@@ -73,7 +73,7 @@ def test_a_rerun_keeps_the_networks_that_are_there(data, out, reason):
     (path,) = out.glob("sub-01/func/*Coarse_stat-sparse_relmat.tsv")
     before = path.read_bytes()
     if reason == "new input":
-        write_study(data, seed=1)
+        write_study(data, sizes={"Coarse": SIZES["Coarse"]}, seed=1)
     if reason == "lost record":
         next(out.glob("sub-01/func/*Coarse_desc-record*")).unlink()
     fbnapp(data, out, "participant", *(["--overwrite"] if reason == "overwrite" else []))
