@@ -20,7 +20,7 @@ from fbnapp.derivatives.tables import read_numbers, write_numbers
 from tests.support import simulated_scan, write_xcpd
 
 FRAMES = 180
-DEFAULT = ["start", "atlas", "500x116", "5000x116", "1000x400"]
+DEFAULT = ["start", "atlas", "500x116", "1000x400", "60x1000"]
 
 
 def row(work, cost):
@@ -60,8 +60,8 @@ def atlas(folder):
         yield row(f"Participant level, 4 tables, {regions} regions", processed(folder / str(regions), 4, regions))
 
 
-def group(folder, count, regions):
-    """Time the group level. To save an hour's set-up, the fused networks are noisy copies of one person's."""
+def write_derivatives(folder, count, regions):
+    """To save an hour's set-up, the fused networks are noisy copies of one person's."""
     processed(folder, 1, regions)
     table(count).to_csv(folder / "data/participants.tsv", sep="\t", index=False)
     output, rng = folder / "out", np.random.default_rng(0)
@@ -78,8 +78,12 @@ def group(folder, count, regions):
         outputs = {str(p.relative_to(output)): digest(p.read_bytes()) for p in (files.series, files.network(FUSED))}
         copy = replace(record, entities=record.entities | subject, runs=runs, outputs=outputs)
         write_json(files.record, copy.as_json())
-    cost = fbnapp_cost(folder / "data", output, "group", "--cv-repeats", 1, "--n-permutations", 100)
-    yield row(f"Group level, {count:,} people, {regions} regions", cost)
+
+
+def group(folder, count, regions):
+    write_derivatives(folder, count, regions)
+    cost = fbnapp_cost(folder / "data", folder / "out", "group")
+    yield row(f"Group level, {count:,} people, {regions:,} regions", cost)
 
 
 def rows():

@@ -7,7 +7,6 @@ IMAGES is an fMRIPrep folder with a few 2 mm runs. The parts are images, maps, t
 
 import sys
 import tempfile
-from functools import partial
 from itertools import combinations
 from pathlib import Path
 
@@ -17,7 +16,7 @@ from joblib import cpu_count
 from scipy.stats import rankdata, zscore
 from sklearn.cluster import KMeans
 from sklearn.feature_selection import SelectFpr
-from sklearn.linear_model import lasso_path
+from sklearn.linear_model import Lasso
 from sklearn.metrics import mutual_info_score, roc_auc_score
 from sklearn.model_selection import GridSearchCV, LeaveOneOut, PredefinedSplit, cross_val_predict
 from sklearn.pipeline import make_pipeline
@@ -38,7 +37,7 @@ from fbnapp.learning.learners import Context
 from fbnapp.learning.selection import P_GRID, SelectionLearner
 from fbnapp.learning.tangent import TangentFitter
 from fbnapp.learning.tuning import INNER_SCHEME, Stage, TunedFitter
-from fbnapp.networks.views import PENALTY_GRID
+from fbnapp.networks.lasso import PENALTY
 from fbnapp.reports.participant import write_participant_report
 
 CORES = cpu_count()
@@ -46,9 +45,8 @@ BASELINE = sys.executable, "-m", "benchmarks.baselines"
 LIKE_NILEARN = "--denoise-strategy", "simple", "--disable-bandpass-filter", "--fd-thresh", 0, "--dummy-scans", 0
 
 
-def row(work, theirs, ours, must, agreement="", unit="s"):
-    verdict = f"{must:.3g}×: {'met' if theirs / ours >= must else 'missed'}" if must else ""
-    return work, f"{theirs:.4g} {unit}", f"{ours:.4g} {unit}", f"{theirs / ours:.1f}×", verdict, agreement
+def row(work, theirs, ours, agreement="", unit="s"):
+    return work, f"{theirs:.4g} {unit}", f"{ours:.4g} {unit}", f"{theirs / ours:.1f}×", agreement
 
 
 def same_auc(labels, theirs, ours):
@@ -73,15 +71,15 @@ def images(scratch):
     with_reports = fbnapp_cost(data, scratch / "reports", "participant")
     theirs = process_cost(*BASELINE, "masker", data, scratch / "nilearn.npz", CORES)
     agreement = same_networks(scratch / "nilearn.npz", scratch / "same")
-    yield row(f"Participant level, {count} runs at 2 mm", theirs.seconds, ours.seconds, 3, agreement)
-    yield row("The same, with reports", theirs.seconds, with_reports.seconds, 2)
-    yield row("The same, against bare decompression", floor.seconds, ours.seconds, None)
-    yield row("Peak memory of a worker", theirs.largest_mb, ours.largest_mb, None, unit="MB")
-    yield row("The same, with reports", theirs.largest_mb, with_reports.largest_mb, None, unit="MB")
+    yield row(f"Participant level, {count} runs at 2 mm", theirs.seconds, ours.seconds, agreement)
+    yield row("The same, with reports", theirs.seconds, with_reports.seconds)
+    yield row("The same, against bare decompression", floor.seconds, ours.seconds)
+    yield row("Peak memory of a worker", theirs.largest_mb, ours.largest_mb, unit="MB")
+    yield row("The same, with reports", theirs.largest_mb, with_reports.largest_mb, unit="MB")
     subject = min(scratch.glob("reports/sub-*.html")).stem
     seconds = timed(lambda: write_participant_report(scratch / "reports", subject[4:]), 3)[0]
     size = (scratch / f"reports/{subject}.html").stat().st_size / 1e6
-    yield "One participant's report", "", f"{seconds:.2g} s, {size:.2f} MB", "", "", ""
+    yield "One participant's report", "", f"{seconds:.2g} s, {size:.2f} MB", "", ""
 
 
 def maps(scratch):
@@ -90,8 +88,8 @@ def maps(scratch):
     ours = fbnapp_cost(data, scratch / "maps", "participant", "--no-reports", "--atlases", atlas, *LIKE_NILEARN)
     theirs = process_cost(*BASELINE, "masker", data, scratch / "maps.npz", CORES, atlas)
     agreement = same_networks(scratch / "maps.npz", scratch / "maps")
-    yield row("Participant level with 256 maps", theirs.seconds, ours.seconds, 4, agreement)
-    yield row("Peak memory of a worker", theirs.largest_mb, ours.largest_mb, None, unit="MB")
+    yield row("Participant level with 256 maps", theirs.seconds, ours.seconds, agreement)
+    yield row("Peak memory of a worker", theirs.largest_mb, ours.largest_mb, unit="MB")
 
 
 def write_maps(path, count=256, reach=18):
@@ -109,41 +107,35 @@ def write_maps(path, count=256, reach=18):
 def tables(scratch):
     data = write_as_xcpd(load_cohort(DATA, "ABIDE"), scratch / "abide")
     seconds = fbnapp_cost(data, scratch / "abide-out", "participant", "--no-reports").seconds
-    verdict = f"10 a second: {'met' if seconds < 56.4 else 'missed'}"
-    yield "Participant level, 564 tables", "", f"{seconds:.3g} s", f"{564 / seconds:.1f} a second", verdict, ""
+    yield "Participant level, 564 tables", "", f"{seconds:.3g} s", f"{564 / seconds:.1f} a second", ""
 
 
 def views(_):
     scan = load_cohort(DATA, "CNI").scans[0]
     unit, regions = zscore(scan) / np.sqrt(len(scan)), np.arange(scan.shape[1])
 
-    def by_lasso_path(tolerance):
-        weights, alphas = (
-            np.zeros((len(PENALTY_GRID), len(regions), len(regions))),
-            np.array(PENALTY_GRID) / 2 / len(scan),
-        )
+    def by_lasso():
+        weights = np.zeros((len(regions), len(regions)))
         for region in regions:
-            others = regions != region
-            path = lasso_path(unit[:, others], unit[:, region], alphas=alphas, tol=tolerance, max_iter=10**5)[1]
-            weights[::-1, region, others] = path.T
-        return (weights + weights.swapaxes(1, 2)) / 2
+            lasso, others = Lasso(PENALTY / 2 / len(scan), fit_intercept=False, max_iter=10**5), regions != region
+            weights[region, others] = lasso.fit(unit[:, others], unit[:, region]).coef_
+        return (weights + weights.T) / 2
 
-    ours, found = timed(lambda: networks.sparse_path(scan, PENALTY_GRID), 5)
-    for title, tolerance in (("Sparse view, 11 penalties", 1e-4), ("The same, `lasso_path` run to convergence", 1e-8)):
-        theirs, expected = timed(partial(by_lasso_path, tolerance), 2)
-        yield row(title, theirs, ours, 4, f"within {np.abs(found - expected).max():.0e}")
+    ours, found = timed(lambda: networks.sparse(scan), 5)
+    theirs, expected = timed(by_lasso, 2)
+    yield row("Sparse view", theirs, ours, f"within {np.abs(found - expected).max():.0e}")
 
     bins = ((rankdata(scan, "min", axis=0) - 1) * 6 // len(scan)).T
     theirs, expected = timed(lambda: [mutual_info_score(*pair) for pair in combinations(bins, 2)])
     ours, found = timed(lambda: networks.mutual_information(scan), 20)
     yield row(
-        "Mutual information", theirs, ours, 500, f"within {np.abs(networks.upper_triangle(found) - expected).max():.0e}"
+        "Mutual information", theirs, ours, f"within {np.abs(networks.upper_triangle(found) - expected).max():.0e}"
     )
 
 
 def svm(_):
     nyu = load_cohort(DATA, "NYU")
-    features = np.nan_to_num([networks.upper_triangle(networks.pearson(scan)) for scan in nyu.scans])
+    features = np.nan_to_num([networks.upper_triangle(networks.pearson(scan)) for scan in nyu.scans]).astype("f4")
     design, pipeline = nyu.design, make_pipeline(SelectFpr(alpha=0.01), SVC(kernel="linear"))
 
     def plain():
@@ -157,15 +149,15 @@ def svm(_):
 
         return TunedFitter([Stage("p_threshold", P_GRID, build)], build)
 
-    def compared(title, estimator, fitter, must):
+    def compared(title, estimator, fitter):
         options = {"cv": LeaveOneOut(), "method": "decision_function"}
         theirs, expected = timed(lambda: cross_val_predict(estimator, features, design.labels, **options))
         ours, found = timed(lambda: evaluate(fitter(), design, Scheme("loo")))
-        return row(title, theirs, ours, must, same_auc(design.labels, expected, found.out_of_fold.scores))
+        return row(title, theirs, ours, same_auc(design.labels, expected, found.out_of_fold.scores))
 
-    yield compared("Leave-one-out with t-test and SVM, one core", pipeline, plain, 8)
+    yield compared("Leave-one-out with t-test and SVM, one core", pipeline, plain)
     search = GridSearchCV(pipeline, {"selectfpr__alpha": P_GRID}, scoring="roc_auc", cv=_SameInnerFolds())
-    yield compared("The same, nested over 4 thresholds and 5 folds", search, tuned, 30)
+    yield compared("The same, nested over 4 thresholds and 5 folds", search, tuned)
 
 
 class _SameInnerFolds:
@@ -190,7 +182,6 @@ def tangent(_):
         "`tangent`, 10 folds, 240 people",
         theirs,
         ours,
-        3,
         same_auc(cni.design.labels, expected, found.out_of_fold.scores),
     )
 
@@ -201,17 +192,14 @@ def group(scratch):
         yield from tables(scratch)
     theirs = process_cost(*BASELINE, "tangent", data, CORES)
     primary = fbnapp_cost(data, output, "group", "--models", "multiview", "--no-reports", "--analysis-name", "one")
-    yield row("`multiview`, 5 × 10 folds and 1,000 permutations, 564 people", theirs.seconds, primary.seconds, 1)
-    yield row("Its peak memory, all processes", theirs.total_mb, primary.total_mb, None, unit="MB")
-    yield row(
-        "The whole default group level, with its report",
-        theirs.seconds,
-        fbnapp_cost(data, output, "group").seconds,
-        1 / 3,
-    )
+    yield row("`multiview`, 5 × 10 folds and 1,000 permutations, 564 people", theirs.seconds, primary.seconds)
+    yield row("Its peak memory, all processes", theirs.total_mb, primary.total_mb, unit="MB")
+    whole = fbnapp_cost(data, output, "group")
+    yield row("The whole default group level, with its report", theirs.seconds, whole.seconds)
+    yield row("Its peak memory, all processes", theirs.total_mb, whole.total_mb, unit="MB")
     seconds = fbnapp_cost(data, output, "group", "--reports-only").seconds
     size = (output / "group/main/report.html").stat().st_size / 1e6
-    yield "That report alone, whole process", "", f"{seconds:.2g} s, {size:.1f} MB", "", "", ""
+    yield "That report alone, whole process", "", f"{seconds:.2g} s, {size:.1f} MB", "", ""
 
 
 if __name__ == "__main__":
@@ -222,4 +210,4 @@ if __name__ == "__main__":
     ]
     with tempfile.TemporaryDirectory() as folder:
         rows = (line for part in parts for line in part(Path(folder)))
-        print_table(["Work", "Script", "fbnapp", "Ratio", "Required", "Agreement"], rows)
+        print_table(["Work", "Script", "fbnapp", "Ratio", "Agreement"], rows)

@@ -10,6 +10,8 @@ import pandas as pd
 
 from fbnapp.cli.main import main
 
+QUICK_VIEWS = ("--views", "pearson", "high-order")
+
 
 class Result(NamedTuple):
     status: int

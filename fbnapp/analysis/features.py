@@ -6,6 +6,7 @@ from collections import OrderedDict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
+from uuid import UUID, uuid4
 
 import numpy as np
 
@@ -19,6 +20,7 @@ from fbnapp.networks.fusion import NoComponentError
 from fbnapp.networks.recipes import Recipe
 from fbnapp.networks.scans import ScanNetworks
 from fbnapp.networks.settings import Networks
+from fbnapp.progress import Tick, no_tick, progress
 from fbnapp.resources import Processes, count_workers, limited_threads
 from fbnapp.signals.pooling import blank_censored, kept_frames
 from fbnapp.signals.signatures import signature
@@ -26,7 +28,10 @@ from fbnapp.signals.signatures import signature
 _READER_MB = 100
 _BYTES_IN_A_MESSAGE = 2**22
 _MOST_PEOPLE_IN_A_MESSAGE = 8
+_VIEWS_IN_TUNING = 16
 Measure = Callable[[ScanNetworks], Array]
+_remembered: dict[tuple[UUID | None, int], list[ScanNetworks]] = {}
+"""This process's scans, by the piece of work that they are kept for and the person's row."""
 
 
 class FeatureStore:
@@ -38,12 +43,13 @@ class FeatureStore:
         self.people, self.regions, self.processes, self.keep_mb = people, regions, processes, keep_mb
         self._kept: OrderedDict[Recipe, Array] = OrderedDict()
         self._lock = threading.Lock()
+        self._memo: UUID | None = None
 
-    def get(self, recipes: Sequence[Recipe]) -> list[Array]:
+    def get(self, recipes: Sequence[Recipe], tick: Tick = no_tick) -> list[Array]:
         """Return (people, features) for each recipe. Those asked for together share the reading and the views."""
         with self._lock:
             if new := [recipe for recipe in dict.fromkeys(recipes) if recipe not in self._kept]:
-                self._kept.update(zip(new, self._compute([recipe.compute for recipe in new]), strict=True))
+                self._kept.update(zip(new, self._compute([recipe.compute for recipe in new], tick), strict=True))
             found = [self._kept[recipe] for recipe in recipes]
             for recipe in recipes:
                 self._kept.move_to_end(recipe)
@@ -55,6 +61,17 @@ class FeatureStore:
         """Return a store of other scans, with the same workers."""
         return FeatureStore(people, regions, self.processes, keep_mb)
 
+    @contextmanager
+    def remembering_views(self, workers: int) -> Iterator[None]:
+        """Have each process keep its scans and their views, if there is room. Tuning needs them in every fold."""
+        needed_mb = workers * len(self.people) * _VIEWS_IN_TUNING * len(self.regions) ** 2 * 4 / 2**20
+        self._memo = uuid4() if needed_mb < self.keep_mb else None
+        try:
+            yield
+        finally:
+            self._memo = None
+            _remembered.clear()
+
     def networks(self, name: str, settings: Networks) -> Array:
         """Return a view, or the fused network, as (people, regions, regions)."""
         if name not in (known := [*VIEWS, "fused"]):
@@ -64,18 +81,25 @@ class FeatureStore:
     def signatures(self) -> Signatures:
         """Return what each run can be known by."""
         work = partial(_person_signatures, self.regions)
-        return Signatures.of(list(self.processes.map(work, self.people, _MOST_PEOPLE_IN_A_MESSAGE)))
+        signatures = []
+        with progress("Reading the time series", len(self.people), only_if_slow=True) as tick:
+            for own in self.processes.map(work, self.people, _MOST_PEOPLE_IN_A_MESSAGE):
+                signatures.append(own)
+                tick()
+        return Signatures.of(signatures)
 
-    def _compute(self, measures: list[Measure]) -> list[Array]:
-        work = partial(_person_values, self.regions, measures)
+    def _compute(self, measures: list[Measure], tick: Tick = no_tick) -> list[Array]:
+        work = partial(_person_values, self.regions, measures, self._memo)
         bytes_for_a_person = 8 * len(measures) * len(self.regions) ** 2
         chunk = int(np.clip(_BYTES_IN_A_MESSAGE // bytes_for_a_person, 1, _MOST_PEOPLE_IN_A_MESSAGE))
-        rows = self.processes.map(work, self.people, chunk) if _can_be_sent(work) else map(work, self.people)
+        people = enumerate(self.people)
+        rows = self.processes.map(work, people, chunk) if _can_be_sent(work) else map(work, people)
         stacks: list[Array] = []
         for row, values in enumerate(rows):
             stacks = stacks or [np.empty((len(self.people), *own.shape), np.float32) for own in values]
             for stack, own in zip(stacks, values, strict=True):
                 stack[row] = own
+            tick()
         return stacks
 
 
@@ -96,9 +120,16 @@ def _can_be_sent(work: object) -> bool:
     return False
 
 
-def _person_values(regions: list[str], measures: list[Measure], sessions: Sequence[Session]) -> list[Array]:
+def _person_values(
+    regions: list[str], measures: list[Measure], memo: UUID | None, person: tuple[int, Sequence[Session]]
+) -> list[Array]:
     """Average over a person's sessions. A region that any of them lacks is missing."""
-    scans = [session.open(regions) for session in sessions]
+    row, sessions = person
+    scans = _remembered.get((memo, row)) or [session.open(regions) for session in sessions]
+    if memo:
+        _remembered[memo, row] = scans
+    else:
+        _remembered.clear()
     return [np.mean([measure(scan) for scan in scans], axis=0) for measure in measures]
 
 

@@ -55,6 +55,8 @@ class Facts:
     """The methods text's sentences on the features that were used."""
     models: dict[str, str] = field(default_factory=dict)
     """Its sentence on each model that ran."""
+    tested_on_fixed_folds: dict[str, dict[str, float]] = field(default_factory=dict)
+    """For each model whose permutation test had folds of its own, the metrics on those under the true labels."""
     harmonised: dict[str, str] = field(default_factory=dict)
     """The harmonisation of each model that had one."""
     adjusted_for: list[str] = field(default_factory=list)

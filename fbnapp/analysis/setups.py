@@ -20,6 +20,7 @@ from fbnapp.learning.learners import Context, Learner
 from fbnapp.learning.targets import Target
 from fbnapp.learning.tuning import Builder, Stage, TunedFitter
 from fbnapp.networks.recipes import Recipe
+from fbnapp.progress import Tick, no_tick
 from fbnapp.resources import count_workers
 from fbnapp.signals.gaps import COMMON, regions_to_drop
 
@@ -112,6 +113,11 @@ class Setup:
         return [] if self.model.uses_brain else terms.baseline_terms(self.cohort, self.options.labels.baseline_columns)
 
     @property
+    def columns(self) -> int:
+        """The number of its features of the brain."""
+        return self.recipe.size if self.model.given is None else self.model.given.size
+
+    @property
     def is_tuned(self) -> bool:
         """Whether its settings are chosen inside the folds."""
         return self.options.evaluation.tune and bool(self.learner.grids())
@@ -124,9 +130,9 @@ class Setup:
             features += f" in each of {listing(self.cohort.atlas_names, 30)}, through the mean of their linear kernels"
         return self.learner.sentence(features, target, tuned)
 
-    def features(self, choices: Choices) -> Array:
+    def features(self, choices: Choices, tick: Tick = no_tick) -> Array:
         """Return (people, features) under the settings that tuning chose."""
-        return self._features([self.recipe.tuned(choices)])[0]
+        return self._features([self.recipe.tuned(choices)], tick)[0]
 
     def bound(self, features: Array, recipe: Recipe | None = None) -> Fitter | None:
         """Return the learner bound to these features, or ``None`` if nobody has any."""
@@ -142,22 +148,25 @@ class Setup:
             nuisance = nuisance if self.only_strata else np.hstack([nuisance, self.others.gaps])
         return self.learner.bind(Data(features, nuisance, codes(self.cohort.sites)), context)
 
-    def tuned(self) -> TunedFitter:
+    def tuned(self, tick: Tick = no_tick) -> TunedFitter:
         """Choose the settings of the leading kind of feature, and then the learner's, one after the other."""
         recipe, whole = self.recipe, self._builder(self.recipe)
         grids = [grid for kind in recipe.kinds[:1] for grid in kind.grids(len(recipe.kept), recipe.settings)]
         grids += [] if self.options.evaluation.p_threshold else self.learner.grids()
         stages = []
         for setting, values, judged_by in grids:
-            build = self._builder(replace(recipe, kinds=(judged_by,)), only=setting) if judged_by else whole
+            build = whole
+            if judged_by:  # folds that differ only in other choices then share these features
+                build = self._builder(
+                    replace(recipe, kinds=(judged_by,)), {setting, *judged_by.depends_on(recipe.settings)}
+                )
             stages.append(Stage(setting, values, build))
-        return TunedFitter(stages, whole, self.options.execution.random_seed)
+        return TunedFitter(stages, whole, self.options.execution.random_seed, tick)
 
     def workers(self) -> int:
         """Return how many folds can run at once, or refuse if the model does not fit in memory."""
         people = len(self.cohort.subjects)
-        columns = self.recipe.size if self.model.given is None else self.model.given.size
-        features_mb = people * columns * np.float32().nbytes / 2**20
+        features_mb = people * self.columns * np.float32().nbytes / 2**20
         kernel_mb = people**2 * np.float64().nbytes / 2**20
 
         shared_copies = self.learner.memory.shared + _LARGEST_GRID * self.is_tuned
@@ -173,16 +182,19 @@ class Setup:
     def _nuisance_values(self) -> Array:
         return terms.term_values(self.cohort, self.nuisance, self.recipe.kept)
 
-    def _features(self, recipes: list[Recipe]) -> list[Array]:
+    def _features(self, recipes: list[Recipe], tick: Tick = no_tick) -> list[Array]:
         if self.model.kinds:
-            return self.store.get(recipes)
+            return self.store.get(recipes, tick)
         if self.model.given is not None:
             return [self.model.given.of(self.cohort.subjects, self.cohort.rows)] * len(recipes)
         return [terms.term_values(self.cohort, self.baseline)] * len(recipes)
 
-    def _builder(self, recipe: Recipe, only: str | None = None) -> Builder:
+    def _builder(self, recipe: Recipe, only: set[str] | None = None) -> Builder:
+        def relevant(choices: Choices) -> Choices:
+            return {name: value for name, value in choices.items() if only is None or name in only}
+
         def build(candidates: list[Choices]) -> list[Fitter | None]:
-            recipes = [recipe.tuned({only: choices[only]} if only else choices) for choices in candidates]
+            recipes = [recipe.tuned(relevant(choices)) for choices in candidates]
             distinct = list(dict.fromkeys(recipes))
             bound = dict(zip(distinct, map(self.bound, self._features(distinct), distinct), strict=True))
             fitters = [bound[own] for own in recipes]

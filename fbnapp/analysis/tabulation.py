@@ -97,18 +97,19 @@ def prediction_rows(
 
 def corrected_p_values(models: Mapping[str, Validated], target: Target) -> dict[tuple[str, str], float]:
     """Return the p-value of each tested model and metric, corrected for the number of tested models."""
-    nulls = {name: model.null for name, model in models.items() if model.null is not None}
+    tested = {name: model for name, model in models.items() if model.permuted}
     found: dict[tuple[str, str], float] = {}
-    for column, metric in enumerate(target.tested_metrics if nulls else ()):
-        observed = np.array([models[name].metrics[metric].value for name in nulls])
-        values = p_values(observed, np.column_stack([null[:, column] for null in nulls.values()]))
-        found |= {(name, metric): float(value) for name, value in zip(nulls, values, strict=True)}
+    for metric in target.tested_metrics if tested else ():
+        observed, nulls = zip(*(model.tested(metric) for model in tested.values()), strict=True)
+        values = p_values(np.array(observed), np.column_stack(nulls))
+        found |= {(name, metric): float(value) for name, value in zip(tested, values, strict=True)}
     return found
 
 
 def permutation_rows(model: str, validated: Validated) -> Rows:
     """Return the null distribution."""
-    null, metrics = [] if validated.null is None else validated.null.tolist(), validated.design.target.tested_metrics
+    null = validated.permuted.null.tolist() if validated.permuted else []
+    metrics = validated.design.target.tested_metrics
     return [{"model": model, "permutation": n} | dict(zip(metrics, row, strict=True)) for n, row in enumerate(null, 1)]
 
 

@@ -1,7 +1,6 @@
 """The two ways to put a model to the test: cross-validation, or one held-out set of people."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 
 import numpy as np
 
@@ -15,8 +14,9 @@ from fbnapp.learning import curve
 from fbnapp.learning.design import REPEATS, Design
 from fbnapp.learning.engine import ALWAYS_TRAINS, Fit, Fitter, calibration_of, cross_validate, splits_of
 from fbnapp.learning.evaluation import Validated, draw_folds
-from fbnapp.learning.permutation import null_of_fixed_scores, null_statistics
+from fbnapp.learning.permutation import Permuted, permutation_test, with_fixed_scores
 from fbnapp.learning.targets import Calibrator
+from fbnapp.progress import Tick, no_tick
 
 
 class Trial(ABC):
@@ -39,26 +39,25 @@ class Trial(ABC):
     def evaluate(
         self,
         fitter: Fitter,
-        permutations: int = 0,
         workers: int = 1,
         explain: bool = False,
         calibrate: bool = False,
-        tick: Callable[[], None] = lambda: None,
+        tick: Tick = no_tick,
     ) -> Validated:
         """Score the tested people."""
         scored = cross_validate(
             fitter, self.design, self.folds, explain=explain, calibrate=calibrate, workers=workers, tick=tick
         ).among(self.tested)
-        null = self._null(fitter, scored.scores, permutations, workers, tick) if permutations else None
-        return Validated.of(scored, self.scoring.design, self.scoring.folds, self.scoring.pooled, null)
+        return Validated.of(scored, self.scoring.design, self.scoring.folds, self.scoring.pooled, None)
 
     @abstractmethod
-    def _null(self, fitter: Fitter, scores: Array, permutations: int, workers: int, tick: Callable[[], None]) -> Array:
-        """Return the tested metrics under shuffled labels."""
+    def permuted(self, fitter: Fitter, scores: Array, permutations: int, workers: int, tick: Tick) -> Permuted | None:
+        """Test a model, which gave these scores, against shuffled labels."""
 
-    @abstractmethod
-    def steps(self, permutations: int) -> int:
-        """Return how often :meth:`evaluate` will tick."""
+    @property
+    def fold_count(self) -> int:
+        """How many fits it takes to score everyone."""
+        return int((self.folds.max(axis=1) + 1).sum())
 
     def calibration(self, fitter: Fitter, fit: Fit, validated: Validated) -> Calibrator:
         """Calibrate the fit that is saved."""
@@ -86,11 +85,8 @@ class CrossValidation(Trial):
         self.scoring = Scoring(design, self.folds, cohort.sites, subgroups_of(cohort, self.tested), self.scheme.pooled)
         self.compares_folds = self.scheme.pooled or design.target.needs_pooling(design, self.folds)
 
-    def _null(self, fitter: Fitter, scores: Array, permutations: int, workers: int, tick: Callable[[], None]) -> Array:
-        return null_statistics(fitter, self.design, self.scheme, permutations, self.seed, workers, tick)
-
-    def steps(self, permutations: int) -> int:
-        return int((self.folds.max(axis=1) + 1).sum()) + permutations
+    def permuted(self, fitter: Fitter, scores: Array, permutations: int, workers: int, tick: Tick) -> Permuted | None:
+        return permutation_test(fitter, self.design, self.scheme, permutations, self.seed, workers, tick)
 
     def calibration(self, fitter: Fitter, fit: Fit, validated: Validated) -> Calibrator:
         """Everyone's out-of-fold scores are at hand. They serve, unless the fitter has a better way."""
@@ -108,11 +104,8 @@ class HeldOut(Trial):
         ((_, self.trained, self.tested),) = splits_of(self.folds)
         self.scoring = Scoring.held_out(design, cohort, self.tested)
 
-    def _null(self, fitter: Fitter, scores: Array, permutations: int, workers: int, tick: Callable[[], None]) -> Array:
-        return null_of_fixed_scores(scores, self.scoring.design, permutations, self.seed)
-
-    def steps(self, permutations: int) -> int:
-        return 1
+    def permuted(self, fitter: Fitter, scores: Array, permutations: int, workers: int, tick: Tick) -> Permuted | None:
+        return with_fixed_scores(scores, self.scoring.design, permutations, self.seed)
 
     def _folds_of_the_curve(self) -> Indices:
         """One draw of a part of the training set would be mostly luck."""

@@ -1,6 +1,8 @@
 """Put every model through the same trial, and fit each on everyone who may be trained on."""
 
+import logging
 from collections import defaultdict
+from contextlib import nullcontext
 from dataclasses import replace
 
 import numpy as np
@@ -11,6 +13,7 @@ from fbnapp.analysis.cohort import Cohort
 from fbnapp.analysis.combination import Combination
 from fbnapp.analysis.confounds import confounds_of, correlate_rows, correlates_of
 from fbnapp.analysis.copies import Signatures
+from fbnapp.analysis.duration import rough_seconds
 from fbnapp.analysis.edges import edge_rows
 from fbnapp.analysis.features import FeatureStore
 from fbnapp.analysis.fitted import FittedModel, Training
@@ -29,7 +32,10 @@ from fbnapp.learning.engine import Fit, Fitter
 from fbnapp.learning.evaluation import Validated
 from fbnapp.learning.shift import Spread
 from fbnapp.learning.targets import Calibrator
-from fbnapp.progress import progress
+from fbnapp.progress import in_words, no_tick, progress
+
+logger = logging.getLogger(__name__)
+_LONG_SECONDS = 40  # the estimate is rough, and a minute should not come as a surprise
 
 
 class Validation:
@@ -64,8 +70,10 @@ class Validation:
         workers = [setup.workers() for setup in setups]  # all must fit in memory before any starts
         for other in self.combination.others.values():
             other.workers()
+        self._announce(setups, workers)
         for setup, count in zip(setups, workers, strict=True):
-            self._validate(setup, count)
+            with self.store.remembering_views(count) if setup.is_tuned else nullcontext():
+                self._validate(setup, count)
         p_values = tabulation.corrected_p_values(self.validated, self.design.target)
         for row in self.tables["metrics"]:
             row.setdefault("p_value", p_values.get((row["model"], row["metric"])))
@@ -94,21 +102,23 @@ class Validation:
         is_primary, trial = name == self.facts.primary, self.trial
         if is_primary and self.combination.others:
             setup = self.combination.setup(with_each=self._try_alone)
-        features = setup.features({})
+        with progress(f"Features of {name}", len(design), only_if_slow=True) as tick:
+            features = setup.features({}, tick)
         if setup.others:
             self._try_alone(self.cohort.provenance.atlas, self.primary, features)
-        fitter = setup.tuned() if setup.is_tuned else setup.bound(features)
-        if fitter is None:
+        fitter = None if setup.is_tuned else setup.bound(features)
+        if fitter is None and not setup.is_tuned:
             self._note_not_run(setup)
             return
-        is_tested = (chosen.permute_all or is_primary) and self.scoring.design.can_be_shuffled()
-        permutations = chosen.n_permutations if is_tested else 0
-        with progress(f"Model {name}", trial.steps(permutations)) as tick:
-            explain = bool(setup.model.kinds)
-            self.validated[name] = trial.evaluate(fitter, permutations, workers, explain, is_primary, tick)
+        with progress(f"Model {name}", trial.fold_count + 1) as tick:
+            fitter = fitter or setup.tuned(tick)
+            each_fold = no_tick if setup.is_tuned else tick  # tuning reports its own, finer steps
+            self.validated[name] = trial.evaluate(fitter, workers, bool(setup.model.kinds), is_primary, each_fold)
             fit = fitter.fit(design, trial.trained)
             if is_primary and not setup.is_tuned:
                 self.tables["learning_curve"] = trial.learning_curve(name, fitter, self.validated[name], workers)
+        if permutations := self._permutations_of(setup):
+            self._test(name, fitter, permutations, workers)
         self._tabulate(setup, self.validated[name], fit)
         if setup.model.uses_brain:
             self.tables["metrics"].append(self._adjusted_row(name, self.validated[name], fitter, chosen.n_permutations))
@@ -118,6 +128,30 @@ class Validation:
         if setup.model.given is None:  # nothing says how to make such features for other people
             features = setup.features(fit.choices) if fit.choices else features
             self._keep(setup, fit, trial.calibration(fitter, fit, self.validated[name]), features)
+
+    def _permutations_of(self, setup: Setup) -> int:
+        chosen = self.options.evaluation
+        is_tested = chosen.permute_all or setup.model.name == self.facts.primary
+        return chosen.n_permutations if is_tested and self.scoring.design.can_be_shuffled() else 0
+
+    def _test(self, name: str, fitter: Fitter, permutations: int, workers: int) -> None:
+        validated = self.validated[name]
+        with progress(f"Permutations of {name}", permutations, only_if_slow=True) as tick:
+            permuted = self.trial.permuted(fitter, validated.out_of_fold.scores, permutations, workers, tick)
+        self.validated[name] = replace(validated, permuted=permuted)
+        if permuted and permuted.observed is not None:
+            values = zip(self.target.tested_metrics, permuted.observed.tolist(), strict=True)
+            self.facts.tested_on_fixed_folds[name] = dict(values)
+
+    def _announce(self, setups: list[Setup], workers: list[int]) -> None:
+        """Say at the start if the work will be long."""
+        further_atlases = [(other, 1) for other in self.combination.others.values()]
+        seconds = sum(
+            rough_seconds(setup, self.trial.folds, self._permutations_of(setup), count)
+            for setup, count in [*zip(setups, workers, strict=True), *further_atlases]
+        )
+        if seconds > _LONG_SECONDS:
+            logger.info("This analysis will take roughly %s", in_words(seconds))
 
     def _try_alone(self, atlas: str, setup: Setup, features: Array) -> None:
         """Add what the primary model gets from one of several atlases. Nothing is chosen by it."""

@@ -39,7 +39,7 @@ def build_parser() -> Parser:
         "bids_dir",
         type=Path,
         metavar="BIDS_DIR",
-        help="fMRIPrep, XCP-D or giga_connectome outputs, or time-series tables",
+        help="outputs of fMRIPrep, NiBabies, XCP-D, giga_connectome, C-PAC or HALFpipe, or time-series tables",
     )
     parser.add_argument("output_dir", type=Path, metavar="OUTPUT_DIR", help="where the derivatives go")
     parser.add_argument("level", choices=LEVELS, help="participant makes networks; group classifies")

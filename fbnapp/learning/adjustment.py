@@ -7,10 +7,11 @@ import numpy as np
 
 from fbnapp.arrays import Array
 from fbnapp.learning.combat import Combat
-from fbnapp.learning.engine import Data
+from fbnapp.learning.engine import Data, blocks
 
 HARMONISATIONS = ("none", "center", "combat")
 SLOPE_PENALTY = 1e-4
+_ENTRIES_IN_THE_CACHE = 2**17
 
 
 def with_intercept(nuisance: Array) -> Array:
@@ -23,7 +24,7 @@ def slope_penalty(covariates: int) -> Array:
 
     Under it the sites' offsets sum to zero, so a site that training never saw gets their average.
     """
-    return np.diag(np.r_[0, np.full(covariates, SLOPE_PENALTY)])
+    return np.diag([0.0] + [SLOPE_PENALTY] * covariates)
 
 
 @dataclass(frozen=True)
@@ -37,13 +38,17 @@ class Regression:
     @classmethod
     def fit(cls, nuisance: Array, values: Array) -> Self:
         """Regress each column of ``values`` on an intercept and the covariates."""
-        design = with_intercept(nuisance)
-        solver = np.linalg.solve(design.T @ design + slope_penalty(nuisance.shape[1]), design.T)
-        return cls(nuisance.min(axis=0), nuisance.max(axis=0), solver @ values)
+        return cls(nuisance.min(axis=0), nuisance.max(axis=0), _slope_maker(nuisance) @ values)
 
     def predict(self, nuisance: Array) -> Array:
         """Return the part of the values that these covariates account for."""
         return with_intercept(np.clip(nuisance, self.low, self.high)) @ self.slopes
+
+
+def _slope_maker(nuisance: Array) -> Array:
+    """Return the matrix that turns values into their intercept and slopes."""
+    design = with_intercept(nuisance)
+    return np.linalg.solve(design.T @ design + slope_penalty(nuisance.shape[1]), design.T)
 
 
 def column_means(features: Array) -> Array:
@@ -73,14 +78,24 @@ class Adjustment:
 
     @classmethod
     def fit(cls, data: Data, combat: bool = False) -> tuple[Self, Array]:
-        """Return the adjustment, and the training features after it."""
-        fill = column_means(data.features)
-        features = impute(data.features, fill)
-        harmoniser = Combat.fit(features, data.sites) if combat else None
-        features = harmoniser.apply(features, data.sites) if harmoniser else features
-        regression = Regression.fit(data.nuisance, features)
-        features -= regression.predict(data.nuisance)
-        return cls(fill, harmoniser, regression), features
+        """Return the adjustment, and the training features after it.
+
+        Those keep their precision. They are worked out in double precision, a few columns at a time.
+        """
+        features, fill, harmoniser = data.features, column_means(data.features), None
+        if combat:
+            features = impute(features, fill)
+            harmoniser = Combat.fit(features, data.sites)
+            features = harmoniser.apply(features, data.sites)
+        design, slope_maker = with_intercept(data.nuisance), _slope_maker(data.nuisance)
+        slopes = np.empty((design.shape[1], features.shape[1]))
+        adjusted = np.empty_like(features, np.result_type(features, np.float32))
+        for block in blocks(features.shape[1], len(features), _ENTRIES_IN_THE_CACHE):
+            values = impute(features[:, block], fill[block])
+            slopes[:, block] = slope_maker @ values
+            adjusted[:, block] = values - design @ slopes[:, block]
+        regression = Regression(data.nuisance.min(axis=0), data.nuisance.max(axis=0), slopes)
+        return cls(fill, harmoniser, regression), adjusted
 
     def apply(self, data: Data) -> Array:
         """Adjust other people's features."""

@@ -60,23 +60,26 @@ def _sklearn() -> Any:
 
 
 def kernel_svm(kernel: Array, labels: Indices, balanced: bool = False) -> Linear:
-    """Fit an SVM with C = 1, one class against the rest if there are several. The weights are on kernel rows."""
-    targets = indicators(labels, labels.max() + 1).astype(np.intp)
+    """Fit an SVM with C = 1, one class against the rest if there are several. The weights are on kernel rows.
+
+    This calls the libsvm that ``SVC`` calls, since the checks that ``SVC`` makes take ten times as long as the fit.
+    """
+    libsvm, targets = _sklearn().svm._libsvm, indicators(labels, labels.max() + 1)
+    libsvm.set_verbosity_wrap(0)
+    kernel = np.ascontiguousarray(kernel, float)
     weights, intercept = np.zeros(targets.shape), np.zeros(targets.shape[1])
-    for column, target in enumerate(targets.T):
-        with _sklearn().config_context(assume_finite=True, skip_parameter_validation=True):
-            machine = _sklearn().svm.SVC(
-                kernel="precomputed", class_weight="balanced" if balanced else None, random_state=0
-            )
-            machine.fit(kernel, target)
-        weights[machine.support_, column], intercept[column] = machine.dual_coef_[0], machine.intercept_[0]
+    for column, target in enumerate(np.ascontiguousarray(targets.T, float)):
+        share = target.mean()
+        class_weight = 0.5 / np.array([1 - share, share]) if balanced else np.ones(2)
+        support, _, _, dual, offset, *_ = libsvm.fit(kernel, target, kernel="precomputed", class_weight=class_weight)
+        weights[support, column], intercept[column] = -dual[0], -offset[0]  # libsvm's positive class is the first
     return Linear(weights, intercept)
 
 
 def linear_svm(features: Array, labels: Indices, seed: int) -> Linear:
     """Fit the papers' linear SVM, which needs only the Gram matrix."""
     dual = kernel_svm(features @ features.T, labels)
-    return Linear(features.T @ dual.weights, dual.intercept)
+    return Linear(features.T @ dual.weights.astype(features.dtype), dual.intercept)
 
 
 def logistic(features: Array, labels: Indices, seed: int) -> Linear:
@@ -103,7 +106,8 @@ def ridge_regression(features: Array, values: Array, seed: int) -> Linear:
     """Fit ridge regression with a penalty of 1 to centred features."""
     people, columns = features.shape
     if columns > people:
-        return Linear(features.T @ kernel_regression(features @ features.T, values).weights, np.zeros(1))
+        dual = kernel_regression(features @ features.T, values)
+        return Linear(features.T @ dual.weights.astype(features.dtype), np.zeros(1))
     weights = np.linalg.solve(features.T @ features + np.eye(columns), features.T @ (values - values.mean()))
     return Linear(weights[:, None], np.zeros(1))
 

@@ -1,6 +1,6 @@
 """A user's scikit-learn estimator as a learner."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -87,7 +87,9 @@ class EstimatorFitter(Fitter):
             name for name, value in estimator.get_params().items() if name.endswith("random_state") and value is None
         ]
         estimator.set_params(**dict.fromkeys(unseeded, self.context.seed))
-        adjustment, centred = Adjustment.fit(self.data.take(train), self.context.combat)
+        training = self.data.take(train)
+        training = replace(training, features=training.features.astype(float))  # as new people's will be
+        adjustment, centred = Adjustment.fit(training, self.context.combat)
         labels = design.labels[train]
         mean = None if design.target.has_classes else float(labels.mean())
         model = EstimatorModel(adjustment, estimator.fit(centred + adjustment.fill, labels), mean)

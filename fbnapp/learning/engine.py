@@ -14,6 +14,7 @@ from fbnapp.learning.calibration import Calibrated
 from fbnapp.learning.coding import predicted_labels
 from fbnapp.learning.design import Design, Scheme
 from fbnapp.learning.targets import Calibrator
+from fbnapp.progress import Tick, no_tick
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -100,13 +101,28 @@ class Fit:
 class Fitter(ABC):
     """A learner bound to one dataset, to be fitted to any part of it. It may keep whatever saves work between folds."""
 
+    is_quick_to_permute = False
+    """Whether all folds under new labels cost little more than one fit."""
+
     @abstractmethod
     def fit(self, design: Design, train: Indices) -> Fit:
         """Fit to the training rows. No other row's label or data may affect the model."""
 
+    def fit_with_core(self, design: Design, train: Indices, core: Indices) -> Fit:
+        """Do the same, knowing that many other folds will also train on the rows ``core``, which are in ``train``."""
+        return self.fit(design, train)
+
     def scores_after(self, design: Design, train: Indices, test: Indices) -> Array:
         """Return some people's scores from a fit to others, where nothing else is wanted of the fit."""
         return self.fit(design, train).scores(test)
+
+    def scorer(self, train: Indices, test: Indices) -> Callable[[Design], Array]:
+        """Return what does the same for one labelling after another. Work that needs no label may be done once."""
+        return lambda design: self.scores_after(design, train, test)
+
+    def untuned(self) -> "Fitter | None":
+        """Return the fitter at its default settings, or ``None`` if nobody has features under those."""
+        return self
 
     def under(self, choices: Choices) -> "Fitter":
         """Return the fitter with those of the choices that are its own settings."""
@@ -160,7 +176,7 @@ def cross_validate(
     explain: bool = False,
     calibrate: bool = False,
     workers: int = 1,
-    tick: Callable[[], None] = lambda: None,
+    tick: Tick = no_tick,
 ) -> OutOfFold:
     """Fit and score every fold of ``folds`` (repeats, people)."""
     scores = np.zeros((*folds.shape, design.responses.shape[1]))
@@ -171,7 +187,9 @@ def cross_validate(
     def run(split: Split) -> tuple[Indices | None, Choices]:
         if not design.can_train_on(split.train):
             raise ValueError("A training fold lacks one of the classes, which is confined to one site or family.")
-        fit, place = fitter.fit(design, split.train), (split.repeat, split.test)
+        row, place = folds[split.repeat], (split.repeat, split.test)
+        other_half = (row >= 0) & (row % 2 != row[split.test[0]] % 2)  # the even folds all train on the odd ones
+        fit = fitter.fit_with_core(design, split.train, np.flatnonzero(other_half))
         scores[place] = fit.scores(split.test)
         stand_in = design.target.without_calibration(design.labels[split.train])
         if calibrator := calibration_of(fitter, fit, design, split.train) if calibrate else stand_in:
@@ -182,7 +200,7 @@ def cross_validate(
     for columns, choices in in_threads(run, splits_of(folds), workers):
         result.selected.extend([] if columns is None else [columns])
         result.choices.append(choices)
-        tick()
+        tick(1)
     return result
 
 
@@ -200,9 +218,9 @@ def inner_scores(fitter: Fitter, design: Design, train: Indices) -> Array:
     return cross_validate(fitter, design, folds).scores[0, train]
 
 
-def inner_folds(design: Design, train: Indices, seed: int, scheme: Scheme = INNER_SCHEME) -> Indices:
+def inner_folds(design: Design, train: Indices, seed: int) -> Indices:
     """Divide a training fold into folds of its own, as (repeats, people). Everyone else is absent."""
-    drawn = scheme.draw(design.subset(train), np.random.default_rng(seed))
+    drawn = INNER_SCHEME.draw(design.subset(train), np.random.default_rng(seed))
     folds = np.full((len(drawn), len(design)), ABSENT)
     folds[:, train] = drawn
     return folds

@@ -9,7 +9,7 @@ from fbnapp.arrays import Array, Indices
 from fbnapp.learning.design import Design, Scheme
 from fbnapp.learning.engine import Fitter, OutOfFold, cross_validate
 from fbnapp.learning.metrics import Estimate
-from fbnapp.learning.permutation import null_statistics, p_values
+from fbnapp.learning.permutation import Permuted, p_values, permutation_test
 from fbnapp.learning.uncertainty import interval
 
 
@@ -21,27 +21,29 @@ class Validated:
     folds: Indices
     out_of_fold: OutOfFold
     metrics: dict[str, Estimate]
-    null: Array | None
-    """(permutations, 2): the tested metrics under shuffled labels."""
+    permuted: Permuted | None
 
     @classmethod
-    def of(cls, scored: OutOfFold, design: Design, folds: Indices, pooled: bool, null: Array | None) -> Self:
+    def of(cls, scored: OutOfFold, design: Design, folds: Indices, pooled: bool, permuted: Permuted | None) -> Self:
         """Add the metrics to the scores."""
-        return cls(design, folds, scored, design.target.metrics(scored.scores, design, folds, pooled), null)
+        return cls(design, folds, scored, design.target.metrics(scored.scores, design, folds, pooled), permuted)
 
     def interval(self, metric: str) -> tuple[float, float]:
         """Return the 95 % confidence interval."""
         return interval(self.metrics[metric], self.design)
 
+    def tested(self, metric: str) -> tuple[float, Array]:
+        """Return the value that the permutation test judges, and the values that it is judged against."""
+        assert self.permuted
+        column, (null, observed) = self.design.target.tested_metrics.index(metric), self.permuted
+        return self.metrics[metric].value if observed is None else observed[column], null[:, column]
+
     def p_value(self, metric: str) -> float:
         """Return the permutation p-value of a tested metric, or NaN if there was no test."""
-        if self.null is None:
+        if self.permuted is None:
             return np.nan
-        return float(
-            p_values(
-                np.array([self.metrics[metric].value]), self.null[:, [self.design.target.tested_metrics.index(metric)]]
-            )[0]
-        )
+        value, null = self.tested(metric)
+        return float(p_values(np.array([value]), null[:, None])[0])
 
 
 def draw_folds(design: Design, scheme: Scheme, seed: int) -> Indices:
@@ -63,5 +65,5 @@ def evaluate(
     folds = draw_folds(design, scheme, seed)
     out_of_fold = cross_validate(fitter, design, folds, workers=workers)
     testable = permutations and design.can_be_shuffled()
-    null = null_statistics(fitter, design, scheme, permutations, seed, workers) if testable else None
-    return Validated.of(out_of_fold, design, folds, scheme.pooled, null)
+    permuted = permutation_test(fitter, design, scheme, permutations, seed, workers) if testable else None
+    return Validated.of(out_of_fold, design, folds, scheme.pooled, permuted)

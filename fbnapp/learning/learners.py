@@ -49,6 +49,8 @@ class Learner(ABC):
     needs: ClassVar[str | None] = None
     """The one kind of feature that it works on, if it does not take any."""
     memory: ClassVar[Memory] = Memory(1, 6)
+    seconds: ClassVar[float] = 2e-9
+    """Roughly what a fold takes on one core, for each feature of each person."""
 
     @abstractmethod
     def bind(self, data: Data, context: Context) -> Fitter:

@@ -1,15 +1,38 @@
-"""Permutation tests."""
+"""Permutation tests. A permutation depends only on the seed and its number, so all models get the same ones."""
 
-from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
-from fbnapp.arrays import Array
+from fbnapp.arrays import Array, Indices
 from fbnapp.learning.design import Design, Scheme
-from fbnapp.learning.engine import Fitter, in_threads
+from fbnapp.learning.engine import Fitter, Split, in_threads, splits_of
+from fbnapp.progress import Tick, no_tick
 
 PERMUTATIONS = 1000
+_LABELLINGS_AT_ONCE = 2000
+
+
+class Permuted(NamedTuple):
+    """The two tested metrics."""
+
+    null: Array
+    """(permutations, 2): under shuffled labels."""
+    observed: Array | None = None
+    """(2,): under the true labels, if the test has folds of its own. Otherwise they are the model's own result."""
+
+
+def permutation_test(
+    fitter: Fitter, design: Design, scheme: Scheme, permutations: int, seed: int, workers: int = 1, tick: Tick = no_tick
+) -> Permuted | None:
+    """Repeat the whole validation for each permutation if that is quick. If not, test on one set of fixed folds."""
+    if fitter.is_quick_to_permute:
+        return Permuted(null_statistics(fitter, design, scheme, permutations, seed, workers, tick))
+    if untuned := fitter.untuned():
+        return _on_fixed_folds(untuned, design, scheme, permutations, seed, workers, tick)
+    return None
 
 
 def null_statistics(
@@ -19,36 +42,67 @@ def null_statistics(
     permutations: int,
     seed: int = 0,
     workers: int = 1,
-    tick: Callable[[], None] = lambda: None,
+    tick: Tick = no_tick,
 ) -> Array:
-    """Return (permutations, 2): the tested metrics, with labels shuffled and folds drawn again.
-
-    A permutation depends only on the seed and its number, so all models get the same ones, with any number of workers.
-    """
+    """Return (permutations, 2): the tested metrics, with labels shuffled and folds drawn again."""
 
     def permute(number: int) -> tuple[float, float]:
-        rng = np.random.default_rng([seed, 1, number])
+        rng = _rng_of(seed, number)
         shuffled = design.shuffled(rng)
         folds = scheme.draw(shuffled, rng)
         scores = fitter.ranking_scores(shuffled, folds, scheme.pooled or design.target.needs_pooling(shuffled, folds))
-        statistic = partial(design.target.statistic, scores, shuffled, folds, scheme.pooled)
-        plain = statistic(within=False)
-        return plain, statistic(within=True) if design.strata.any() else plain
+        tick(1)
+        return _tested_metrics(scores, shuffled, folds, scheme.pooled)
 
-    null = np.empty((permutations, 2))
-    for number, values in enumerate(in_threads(permute, range(permutations), workers)):
-        null[number] = values
-        tick()
-    return null
+    return np.array(list(in_threads(permute, range(permutations), workers)))
 
 
-def null_of_fixed_scores(scores: Array, design: Design, permutations: int, seed: int) -> Array:
-    """Return the same for the (1, people, scores) of a model that saw none of these labels, and so is not refitted."""
+def _on_fixed_folds(
+    fitter: Fitter, design: Design, scheme: Scheme, permutations: int, seed: int, workers: int, tick: Tick
+) -> Permuted:
+    """Cross-validate under the true labels and under each permutation, always on the same folds.
+
+    Folds that are balanced on the true labels would favour those, and must be drawn again for each permutation.
+    These ignore the labels. So the test is exact, and what a fold needs besides labels is worked out once.
+    """
+    blind = replace(design, labels=np.zeros_like(design.labels))
+    folds = replace(scheme, repeats=1).draw(blind, np.random.default_rng([seed, 5]))
+    splits, values = splits_of(folds), []
+
+    def score(labellings: list[Design], split: Split) -> list[Array]:
+        scorer, scores = fitter.scorer(split.train, split.test), []
+        no_opinion = np.zeros_like(design.responses[split.test])
+        for own in labellings:
+            scores.append(scorer(own) if own.can_train_on(split.train) else no_opinion)
+            tick(1 / len(splits))
+        return scores
+
+    for start in range(-1, permutations, _LABELLINGS_AT_ONCE):  # -1 stands for the true labels
+        numbers = range(start, min(start + _LABELLINGS_AT_ONCE, permutations))
+        labellings = [design.shuffled(_rng_of(seed, number)) if number >= 0 else design for number in numbers]
+        scores = np.empty((len(labellings), *design.responses.shape))
+        for split, own in zip(splits, in_threads(partial(score, labellings), splits, workers), strict=True):
+            scores[:, split.test] = own
+        for labelling, row in zip(labellings, scores, strict=True):
+            values.append(_tested_metrics(row[None], labelling, folds, scheme.pooled))
+    return Permuted(np.array(values[1:]), np.array(values[0]))
+
+
+def _rng_of(seed: int, permutation: int) -> "np.random.Generator":
+    return np.random.default_rng([seed, 1, permutation])
+
+
+def _tested_metrics(scores: Array, design: Design, folds: Indices, pooled: bool) -> tuple[float, float]:
+    statistic = partial(design.target.statistic, scores, design, folds, pooled)
+    plain = statistic(within=False)
+    return plain, statistic(within=True) if design.strata.any() else plain
+
+
+def with_fixed_scores(scores: Array, design: Design, permutations: int, seed: int) -> Permuted:
+    """Test the (1, people, scores) of a model that saw none of these labels, and so is not refitted."""
     rng, one_fold = np.random.default_rng([seed, 1]), np.zeros((1, len(design)), np.intp)
-    designs = (design.shuffled(rng) for _ in range(permutations))
-    return np.array(
-        [[design.target.statistic(scores, own, one_fold, True, within) for within in (False, True)] for own in designs]
-    )
+    null = [_tested_metrics(scores, design.shuffled(rng), one_fold, pooled=True) for _ in range(permutations)]
+    return Permuted(np.array(null))
 
 
 def p_values(observed: Array, null: Array) -> Array:

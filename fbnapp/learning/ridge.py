@@ -53,6 +53,8 @@ class RidgeFitter(Fitter):
     model's, and its predictor has the weights of its own atlas alone.
     """
 
+    is_quick_to_permute = True
+
     def __init__(self, data: Data, penalty: float = PENALTY, context: Context | None = None) -> None:
         self.data, self.penalty, self.context = data, penalty, context or Context()
         has_gaps = np.isnan(data.features.sum(axis=1)).any()

@@ -33,6 +33,7 @@ class RidgeLearner(Learner):
 
     parts = (RidgeModel, Regression, ImputingModel)
     memory = Memory(shared=2, per_fold=0, kernels=6)
+    seconds = 1e-11
 
     def bind(self, data: Data, context: Context) -> Fitter:
         fitter = RidgeFitter if context.gaps_count_as_zero else ImputingRidgeFitter
@@ -59,6 +60,7 @@ class ImputingRidgeFitter(Fitter):
         unknown = np.isnan(data.features)
         has_gaps = (unknown.any(axis=0) & ~unknown.all(axis=0)).any()
         self.for_all_folds = None if has_gaps else RidgeFitter(data, penalty, context)
+        self.is_quick_to_permute = not has_gaps
 
     def fit(self, design: Design, train: Indices) -> Fit:
         fill, fitter = column_means(self.data.features[train]), self.for_all_folds

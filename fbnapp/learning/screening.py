@@ -5,17 +5,15 @@ All three regress a feature on columns C that sum to 1: the classes' indicators 
 The statistics follow from sums over people, so a fold costs only the removal of its test rows.
 """
 
-from collections import deque
-from collections.abc import Callable
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
 from fbnapp.arrays import Array, Indices
 from fbnapp.learning.adjustment import slope_penalty, with_intercept
 from fbnapp.learning.engine import Data, Evidence, blocks
+from fbnapp.learning.recent import Recent
 
-Value = TypeVar("Value")
 _ROUNDING_ERROR = 1e-12
 
 
@@ -27,6 +25,14 @@ class Separation(NamedTuple):
     class_means: Array
     """(columns of C, features): the regression's coefficients."""
     people: int
+
+    @classmethod
+    def of(cls, class_sums: Array, moments: Array, total: Array, raw_squares: Array, people: int) -> "Separation":
+        """Finish the test, given CᵀR, CᵀC and each feature's sum of squares after and before the regression."""
+        class_means = np.linalg.pinv(moments, hermitian=True) @ class_sums
+        between = np.einsum("ij,ij->j", class_means, class_sums)
+        varies = total > _ROUNDING_ERROR * raw_squares
+        return cls(np.divide(between, total, out=np.zeros_like(between), where=varies), class_means, people)
 
     def select(self, p_threshold: float) -> Indices:
         """Return the features with ``p < p_threshold``, or the best one if there is none."""
@@ -65,21 +71,6 @@ class _Sums(NamedTuple):
         return _Sums(self.products - other.products, self.squares - other.squares, self.gaps - other.gaps)
 
 
-class _Recent(Generic[Value]):
-    """The last few results. Unlike ``lru_cache`` on a method, it does not keep its owner and the features alive."""
-
-    def __init__(self, size: int) -> None:
-        self._entries: deque[tuple[object, Value]] = deque(maxlen=size)
-
-    def get(self, key: object, compute: Callable[[], Value]) -> Value:
-        for known, value in self._entries.copy():  # other threads may add to it
-            if known == key:
-                return value
-        value = compute()
-        self._entries.append((key, value))
-        return value
-
-
 class Screen:
     """Tests the features as they would be after imputation and regression in the training fold."""
 
@@ -87,8 +78,8 @@ class Screen:
         self.features = data.features
         self.covariates = with_intercept(data.nuisance)
         self.with_gaps = np.flatnonzero(np.isnan(data.features.sum(axis=0)))
-        self._totals: _Recent[_Sums] = _Recent(4)  # each thread's permutation has its own labels
-        self._separations: _Recent[Separation] = _Recent(16)  # tuning asks again for each threshold
+        self._totals: Recent[_Sums] = Recent(4)  # each thread's permutation has its own labels
+        self._separations: Recent[Separation] = Recent(16)  # tuning asks again for each threshold
 
     def separation(self, responses: Array, train: Indices) -> Separation:
         """Test every feature on the training rows."""
@@ -111,10 +102,7 @@ class Screen:
         total = squares - np.einsum("ij,ij->j", slopes, products[of_z] + penalty @ slopes)
         class_sums = products[of_c] - moments[of_c, of_z] @ slopes
 
-        class_means = np.linalg.pinv(moments[of_c, of_c], hermitian=True) @ class_sums
-        between = np.einsum("ij,ij->j", class_means, class_sums)
-        varies = total > _ROUNDING_ERROR * everyone.squares
-        return Separation(np.divide(between, total, out=np.zeros_like(total), where=varies), class_means, len(train))
+        return Separation.of(class_sums, moments[of_c, of_c], total, everyone.squares, len(train))
 
     def _imputed(self, sums: _Sums, people: int) -> tuple[Array, Array]:
         """Return the products and squares with each gap at its feature's mean. The first weight is the intercept."""
@@ -137,6 +125,22 @@ class Screen:
             products += weight.T @ values
             squares += np.einsum("ij,ij->j", values, values)
         return _Sums(products, squares, gaps)
+
+
+class CentredScreen:
+    """Tests features that have been adjusted already, on all their rows. ``means`` are theirs from before that."""
+
+    def __init__(self, features: Array, means: Array) -> None:
+        self.features, self.total = features, np.einsum("ij,ij->j", features, features, dtype=float)
+        self.raw_squares = self.total + len(features) * means**2
+
+    def separation(self, responses: Array) -> Separation:
+        """Test every feature against one labelling."""
+        columns = _as_columns(responses)
+        # The columns add up to 1 and the features to 0, so the first class's sums follow from the others'.
+        others = columns[:, 1:].T.astype(self.features.dtype) @ self.features
+        class_sums = np.vstack([-others.sum(axis=0), others])
+        return Separation.of(class_sums, columns.T @ columns, self.total, self.raw_squares, len(columns))
 
 
 def _as_columns(responses: Array) -> Array:

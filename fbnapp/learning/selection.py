@@ -1,5 +1,6 @@
 """The papers' way to learn: adjust, select features by a test, scale, and classify or regress."""
 
+from collections.abc import Callable
 from copy import copy
 from dataclasses import dataclass, replace
 from functools import partial
@@ -13,7 +14,7 @@ from fbnapp.learning.combat import Combat
 from fbnapp.learning.design import Design
 from fbnapp.learning.engine import Choices, Data, Fit, Fitter
 from fbnapp.learning.learners import Context, Learner, Memory, activation_evidence
-from fbnapp.learning.screening import Screen
+from fbnapp.learning.screening import CentredScreen, Screen
 from fbnapp.learning.targets import Target
 from fbnapp.networks.features import TuningGrid
 
@@ -32,8 +33,12 @@ class PipelineModel:
 
     def decide(self, data: Data) -> Array:
         """Return the scores."""
+        return self.decide_from_read(replace(data, features=data.features[:, self.read]))
+
+    def decide_from_read(self, data: Data) -> Array:
+        """Do the same for data that have only the columns ``read``."""
         nuisance = data.nuisance[:, : len(self.adjustment.regression.low)]  # a forest uses none
-        adjusted = self.adjustment.apply(Data(data.features[:, self.read], nuisance, data.sites))
+        adjusted = self.adjustment.apply(Data(data.features, nuisance, data.sites))
         return self.classifier.decide(adjusted[:, self.selected] / self.scale)
 
 
@@ -89,6 +94,24 @@ class SelectionFitter(Fitter):
         other.learner = replace(self.learner, p_threshold=choices.get("p_threshold", self.learner.p_threshold))
         return other
 
+    def scorer(self, train: Indices, test: Indices) -> Callable[[Design], Array]:
+        """Adjust every feature once. Each labelling then takes one product to test them, and a small fit."""
+        adjustment, features = Adjustment.fit(self.data.take(train), self.context.combat)
+        held_out = adjustment.apply(self.data.take(test))
+        scale = spread(features, adjustment.fill) if self.learner.standardise else 1
+        features /= scale
+        held_out /= scale
+        features = np.asfortranarray(features)  # columns are then quick to take
+        p_threshold = self.learner.p_threshold
+        screen = CentredScreen(features, adjustment.fill / scale)
+
+        def score(design: Design) -> Array:
+            selected = screen.separation(design.responses[train]).select(p_threshold) if p_threshold else slice(None)
+            fitted = self.learner.train(features[:, selected], design.labels[train], design.target, self.context.seed)
+            return fitted.decide(held_out[:, selected])
+
+        return score
+
     def fit(self, design: Design, train: Indices) -> Fit:
         p_threshold, combat = self.learner.p_threshold, self.context.combat
         labels, read, evidence = design.labels[train], np.arange(self.data.features.shape[1]), None
@@ -97,11 +120,11 @@ class SelectionFitter(Fitter):
             read = separation.select(p_threshold)
             evidence = partial(separation.evidence, read)
 
-        training = Data(self.data.features.take(read, axis=1)[train], self.data.nuisance[train], self.data.sites[train])
-        adjustment, features = Adjustment.fit(training, combat)
+        data = Data(self.data.features.take(read, axis=1), self.data.nuisance, self.data.sites)
+        adjustment, features = Adjustment.fit(data.take(train), combat)
         selected = np.arange(len(read))
         if p_threshold and combat:
-            separation = Screen(Data.of(features)).separation(design.responses[train], np.arange(len(train)))
+            separation = CentredScreen(features, adjustment.fill).separation(design.responses[train])
             selected = separation.select(p_threshold)
             evidence, features = partial(separation.evidence, selected), features[:, selected]
 
@@ -112,4 +135,5 @@ class SelectionFitter(Fitter):
         classifier = self.learner.train(features, labels, design.target, self.context.seed)
         if evidence is None:
             evidence = partial(activation_evidence, features, classifier.decide(features), self.context)
-        return Fit.on(self.data, PipelineModel(read, adjustment, selected, scale, classifier), evidence)
+        model = PipelineModel(read, adjustment, selected, scale, classifier)
+        return Fit(lambda: model, lambda rows: model.decide_from_read(data.take(rows)), evidence)

@@ -1,7 +1,8 @@
 """The field's default: covariances in the tangent space at their geometric mean (Varoquaux et al. 2010)."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import lru_cache, partial
 from typing import Self
 
 import numpy as np
@@ -13,11 +14,15 @@ from fbnapp.learning.combat import Combat
 from fbnapp.learning.design import Design
 from fbnapp.learning.engine import Data, Evidence, Fit, Fitter
 from fbnapp.learning.learners import Context, Learner, Memory
+from fbnapp.learning.recent import Recent
 from fbnapp.learning.targets import Target
 from fbnapp.networks.matrices import from_upper_triangle, map_eigenvalues, upper_triangle, with_missing
 
 _PRECISE = 1e-5
-_FOR_CLASSIFICATION = 0.02  # less than the mean's own sampling error, and the intercept absorbs it to first order
+_FOR_CLASSIFICATION = 0.05  # the intercept absorbs this to first order, and the features are right to about 1%
+_LARGE_CORE, _FOR_A_CORE = 250, 0.08  # the mean of fewer people is too far from that of twice as many
+_SAMPLE = 16
+_ROUNDING = 1e-6
 _MAX_STEPS = 30
 _FLOOR = 1e-8
 
@@ -29,25 +34,24 @@ class TangentSpace:
     reference: Network
 
     @classmethod
-    def fit(
-        cls, covariances: Array, logarithms: Array | None = None, tolerance: float = _PRECISE
-    ) -> tuple[Self, Array]:
+    def fit(cls, covariances: Array, inverses: Array | None = None, tolerance: float = _PRECISE) -> tuple[Self, Array]:
         """Find the geometric mean, and return the covariances embedded there.
 
-        ``logarithms`` are the covariances' own, if they are at hand. The search ends when the mean
+        ``inverses`` are the covariances' own, if they are at hand. The search ends when the mean
         of the embedded matrices is ``tolerance`` times the size of one of them.
         """
-        logarithms = log_whitened(covariances) if logarithms is None else logarithms
-        reference = map_eigenvalues(from_upper_triangle(column_means(logarithms), diagonal=True), np.exp)
+        reference = _first_guess(covariances, inverted(covariances) if inverses is None else inverses)
         for _ in range(_MAX_STEPS):
-            space = cls(reference)
             logarithms = log_whitened(covariances, reference)
             gradient = from_upper_triangle(column_means(logarithms), diagonal=True)
-            sample = [from_upper_triangle(np.nan_to_num(row), diagonal=True) for row in logarithms[:16]]
-            if np.linalg.norm(gradient) <= tolerance * np.mean([np.linalg.norm(matrix) for matrix in sample]):
+            # Scaling the reference only shifts the diagonals, which are no features, so that needs no further pass.
+            shift = np.trace(gradient) / len(gradient) * np.eye(len(gradient))
+            space = cls(reference * np.exp(shift[0, 0]))
+            sample = [from_upper_triangle(np.nan_to_num(row), diagonal=True) - shift for row in logarithms[:_SAMPLE]]
+            if np.linalg.norm(gradient - shift) <= tolerance * np.mean([np.linalg.norm(matrix) for matrix in sample]):
                 break
-            root = map_eigenvalues(reference, np.sqrt)
-            reference = root @ map_eigenvalues(_newton_step(gradient, sample), np.exp) @ root
+            root = map_eigenvalues(space.reference, np.sqrt)
+            reference = root @ map_eigenvalues(_newton_step(gradient - shift, sample), np.exp) @ root
         return space, space._off_diagonal(logarithms)
 
     def embed(self, covariances: Array) -> Array:
@@ -63,20 +67,46 @@ class TangentSpace:
         return triangles.compress(self.edges, axis=1)
 
 
-def log_whitened(covariances: Array, reference: Network | None = None) -> Array:
+def inverted(covariances: Array) -> Array:
+    """Return each covariance's inverse, or NaN if it lacks a region."""
+    inverses = np.full(covariances.shape, np.nan, np.float32)
+    for row in np.flatnonzero(np.isfinite(covariances.sum(axis=1))):
+        matrix = from_upper_triangle(covariances[row], diagonal=True)
+        inverses[row] = upper_triangle(np.linalg.inv(matrix + _FLOOR * np.eye(len(matrix))), diagonal=True)
+    return inverses
+
+
+def _first_guess(covariances: Array, inverses: Array) -> Network:
+    """Return the point midway between the arithmetic and the harmonic mean, of those who have every region.
+
+    It needs only sums, and on real scans it is so near the geometric mean that the search is over at once.
+    """
+    complete = ~np.isnan(inverses[:, :1])
+    if not complete.any():
+        return np.eye(len(from_upper_triangle(covariances[0], diagonal=True)))
+    mean, mean_inverse = (
+        from_upper_triangle(own.mean(axis=0, dtype=float, where=complete), diagonal=True)
+        for own in (covariances, inverses)
+    )
+    root = map_eigenvalues(mean, lambda values: np.maximum(values, _FLOOR) ** 0.5)
+    return root @ map_eigenvalues(root @ mean_inverse @ root, lambda values: np.maximum(values, _FLOOR) ** -0.5) @ root
+
+
+def log_whitened(covariances: Array, reference: Network) -> Array:
     """Return ``log(R^-1/2 C R^-1/2)`` for each covariance, on its present regions."""
-    whitenings: dict[bytes, Array] = {}
+
+    @lru_cache(maxsize=8)  # patterns of missing regions may all differ
+    def whitening(present: bytes) -> Array:
+        kept = np.frombuffer(present, bool)
+        return map_eigenvalues(reference[np.ix_(kept, kept)], lambda values: values**-0.5)
+
     logarithms = np.empty(covariances.shape, np.float32)
     for index, triangle in enumerate(covariances):
         matrix = from_upper_triangle(triangle, diagonal=True)
         present = ~np.isnan(np.diag(matrix))
         matrix = matrix if present.all() else matrix[np.ix_(present, present)]
-        if reference is not None:
-            if (key := present.tobytes()) not in whitenings:
-                whitenings = dict(list(whitenings.items())[:8])  # patterns of missing regions may all differ
-                whitenings[key] = map_eigenvalues(reference[np.ix_(present, present)], lambda values: values**-0.5)
-            matrix = whitenings[key] @ matrix @ whitenings[key]
-        logarithm = map_eigenvalues(matrix, lambda values: np.log(np.maximum(values, _FLOOR)))
+        whiten = whitening(present.tobytes())
+        logarithm = map_eigenvalues(whiten @ matrix @ whiten, lambda values: np.log(np.maximum(values, _FLOOR)))
         logarithms[index] = upper_triangle(with_missing(logarithm, present), diagonal=True)
     return logarithms
 
@@ -99,7 +129,11 @@ class TangentModel:
 
     def decide(self, data: Data) -> Array:
         """Return the scores."""
-        return self.classifier.decide(self.adjustment.apply(replace(data, features=self.space.embed(data.features))))
+        return self.decide_embedded(replace(data, features=self.space.embed(data.features)))
+
+    def decide_embedded(self, data: Data) -> Array:
+        """Do the same for people who are in its space already."""
+        return self.classifier.decide(self.adjustment.apply(data))
 
 
 @dataclass(frozen=True)
@@ -108,7 +142,8 @@ class TangentLearner(Learner):
 
     parts = (TangentModel, TangentSpace, Adjustment, Regression, Combat, Linear)
     needs = "covariance"
-    memory = Memory(shared=2, per_fold=9)
+    memory = Memory(shared=4, per_fold=3)
+    seconds = 5e-8
 
     def bind(self, data: Data, context: Context) -> Fitter:
         return TangentFitter(data, context.combat)
@@ -124,14 +159,64 @@ class TangentFitter(Fitter):
     def __init__(self, data: Data, combat: bool = False) -> None:
         self.data = data
         self.combat = combat
-        self.logarithms = log_whitened(data.features)
+        self.inverses = inverted(data.features)
+        self._shared: Recent[tuple[TangentSpace, Array]] = Recent(2)
 
     def fit(self, design: Design, train: Indices) -> Fit:
-        training = self.data.take(train)
-        space, embedded = TangentSpace.fit(training.features, self.logarithms[train], _FOR_CLASSIFICATION)
-        adjustment, features = Adjustment.fit(replace(training, features=embedded), self.combat)
-        classifier = CLASSIFIERS["logistic"].method(design.target).train(features, design.labels[train], 0)
-        assert isinstance(classifier, Linear)
-        pattern = features.T @ (features @ classifier.weights) / len(train)
+        space, embedded = self._space_of(train)
+        return Fit.on(self.data, *self._model(design, train, space, embedded))
+
+    def fit_with_core(self, design: Design, train: Indices, core: Indices) -> Fit:
+        """Take the core's reference if it suits the whole training fold. Other folds then need nobody embedded anew."""
+        if len(core) < _LARGE_CORE:
+            return self.fit(design, train)
+        space, everyone = self._shared.get(core.tobytes(), partial(self._everyone_at_the_mean_of, core))
+        embedded = everyone[train]
+        size = np.mean([np.linalg.norm(np.nan_to_num(row)) for row in embedded[:_SAMPLE]])
+        if np.linalg.norm(column_means(embedded)) > _FOR_A_CORE * size:
+            return self.fit(design, train)
+        model, evidence = self._model(design, train, space, embedded)
+        everyones = replace(self.data, features=everyone)
+        return Fit(lambda: model, lambda rows: model.decide_embedded(everyones.take(rows)), evidence)
+
+    def scorer(self, train: Indices, test: Indices) -> Callable[[Design], Array]:
+        """The weights lie in the span of the training people, so each labelling is fitted in that small space."""
+        space, embedded = self._space_of(train)
+        adjustment, features = self._adjusted(embedded, train)
+        tested = self.data.take(test)
+        held_out = adjustment.apply(replace(tested, features=space.embed(tested.features))).astype(features.dtype)
+        values, axes = np.linalg.eigh((features @ features.T).astype(float))
+        in_span = values > _ROUNDING * values[-1]
+        if not in_span.any():
+            return super().scorer(train, test)
+        axes, lengths = axes[:, in_span], np.sqrt(values[in_span])
+        training, held_out = axes * lengths, held_out @ features.T @ axes / lengths
+        return lambda design: _trained(training, design, train).decide(held_out)
+
+    def _space_of(self, rows: Indices) -> tuple[TangentSpace, Array]:
+        return TangentSpace.fit(self.data.features[rows], self.inverses[rows], _FOR_CLASSIFICATION)
+
+    def _everyone_at_the_mean_of(self, core: Indices) -> tuple[TangentSpace, Array]:
+        space, embedded = self._space_of(core)
+        everyone = np.empty((len(self.data.features), embedded.shape[1]), embedded.dtype)
+        others = np.delete(np.arange(len(everyone)), core)
+        everyone[core], everyone[others] = embedded, space.embed(self.data.features[others])
+        return space, everyone
+
+    def _adjusted(self, embedded: Array, train: Indices) -> tuple[Adjustment, Array]:
+        return Adjustment.fit(Data(embedded, self.data.nuisance[train], self.data.sites[train]), self.combat)
+
+    def _model(
+        self, design: Design, train: Indices, space: TangentSpace, embedded: Array
+    ) -> tuple[TangentModel, Callable[[], Evidence]]:
+        adjustment, features = self._adjusted(embedded, train)
+        classifier = _trained(features, design, train)
+        pattern = features.T @ (features @ classifier.weights.astype(features.dtype)) / len(train)
         evidence = partial(Evidence.strongest, np.flatnonzero(space.edges), pattern)
-        return Fit.on(self.data, TangentModel(space, adjustment, classifier), evidence)
+        return TangentModel(space, adjustment, classifier), evidence
+
+
+def _trained(features: Array, design: Design, train: Indices) -> Linear:
+    classifier = CLASSIFIERS["logistic"].method(design.target).train(features, design.labels[train], 0)
+    assert isinstance(classifier, Linear)
+    return classifier

@@ -158,7 +158,7 @@ class Classes(Target):
         return labels
 
     def can_be_learned(self, training: Array, everyone: Array) -> bool:
-        return bool(np.isin(everyone, training).all())
+        return bool(np.bincount(training, minlength=len(self.names))[everyone].all())
 
     def calibration(self, scores: Array, labels: Array) -> Calibrator:
         return Calibration.fit(scores, labels)

@@ -76,6 +76,8 @@ class FeatureKind(ABC):
     """If so, regions that are left out for everyone are removed from the scan. If not, they keep their place as NaN."""
     gaps_count_as_zero = False
     """If so, ridge imputes nothing, and missing regions are always regressed out."""
+    seconds_to_tune = 0.0
+    """Roughly what its tuning grids take to make anew in each fold, on one core, for each feature of each person."""
 
     @abstractmethod
     def compute(self, scan: ScanNetworks, settings: Networks) -> Array:
@@ -153,7 +155,7 @@ class ViewEdges(Edges):
 
     def __post_init__(self) -> None:
         # The way to set an attribute of a frozen dataclass.
-        object.__setattr__(self, "name", self.view + "-thresholded" * self.thresholded)
+        object.__setattr__(self, "name", f"{self.view}-thresholded" if self.thresholded else self.view)
         object.__setattr__(self, "description", f"networks of {VIEWS[self.view].title}")
 
     def compute(self, scan: ScanNetworks, settings: Networks) -> Array:
@@ -208,10 +210,13 @@ class FusedViews(_OfAllViews):
 
     name = "fused"
     description = "the views fused by joint embedding"
+    seconds_to_tune = 2e-5
+    is_draft: bool = False
+    """A draft serves only to compare settings."""
 
     def compute(self, scan: ScanNetworks, settings: Networks) -> Array:
         with suppress(NoComponentError):
-            return upper_triangle(scan.fused(settings))
+            return upper_triangle(scan.fused(settings, self.is_draft))
         return upper_triangle(np.full((scan.regions, scan.regions), np.nan))
 
     def depends_on(self, settings: Networks) -> list[str]:
@@ -221,10 +226,10 @@ class FusedViews(_OfAllViews):
         return [*super().sentences(settings), descriptions.describe_fusion(settings)]
 
     def grids(self, regions: int, settings: Networks) -> list[TuningGrid]:
-        alphas = TuningGrid.around("fusion_alpha", settings.fusion_alpha or default_alpha(regions), ALPHA_GRID)
-        ranks = TuningGrid.around(
-            "fusion_rank", min(settings.fusion_rank, regions), [min(r, regions) for r in RANK_GRID]
-        )
+        alpha, rank = settings.fusion_alpha or default_alpha(regions), min(settings.fusion_rank, regions)
+        draft = replace(self, is_draft=True)
+        alphas = TuningGrid.around("fusion_alpha", alpha, ALPHA_GRID, draft)
+        ranks = TuningGrid.around("fusion_rank", rank, [min(value, regions) for value in RANK_GRID], draft)
         return [*super().grids(regions, settings), alphas, ranks]
 
 

@@ -36,12 +36,13 @@ class ScanNetworks:
         """Return a view as it enters fusion."""
         return VIEWS[name].threshold(self.view(name, settings).astype(float), settings.value_for(name))
 
-    def fused(self, settings: Networks) -> Network:
+    def fused(self, settings: Networks, draft: bool = False) -> Network:
         """Return the fused network, or raise :class:`NoComponentError`."""
-        if (stored := self.stored("fused", settings)) is not None:
+        if not draft and (stored := self.stored("fused", settings)) is not None:
             return stored
         views = [self.thresholded(name, settings) for name in settings.views]
-        return fuse(views, settings.fusion_alpha, settings.fusion_rank, settings.fusion_output).astype(np.float32)
+        fused = fuse(views, settings.fusion_alpha, settings.fusion_rank, settings.fusion_output, draft)
+        return fused.astype(np.float32)
 
     def coactivity(self, settings: Networks) -> Array:
         """Return the co-activity tensor."""

@@ -29,7 +29,7 @@ class Confounding:
     @property
     def measured(self) -> str:
         """Those that are known for most people."""
-        return listing(dict.fromkeys([*self.strata, *(title(own["variable"]) for own in self._measured)]), 20)
+        return self._listed(self._measured)
 
     @property
     def costliest(self) -> dict[str, Any] | None:
@@ -52,6 +52,9 @@ class Confounding:
             return ", but by the covariates alone: no brain data were used."
         if self.facts.verdict == "beyond-confounds":
             return f", also beyond {confounds}."
+        # What is the same for everyone, such as sex in a study of women, cannot stand in the way.
+        varying = self._listed([own for own in self._measured if own["difference"] is not None])
+        confounds = f"the measured confounds ({varying})" if varying else "the measured confounds"
         if self.facts.verdict == "not-beyond-confounds":
             return f", but not shown beyond {confounds}. That does not prove an artefact."
         if self.facts.verdict == "inseparable":
@@ -80,3 +83,6 @@ class Confounding:
                 "Choose others with --classes."
             )
         return [" ".join(remarks)] if remarks else []
+
+    def _listed(self, confounds: list[dict[str, Any]]) -> str:
+        return listing(dict.fromkeys([*self.strata, *(title(own["variable"]) for own in confounds)]), 20)

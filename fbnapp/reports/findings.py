@@ -31,7 +31,9 @@ def with_interval(row: Any) -> str:
 
 def p_text(p_value: float) -> str:
     """Format a p-value."""
-    return "" if np.isnan(p_value) else f"{p_value:.3f}" if p_value >= 0.0005 else f"{p_value:.1g}"
+    if np.isnan(p_value):
+        return ""
+    return f"{p_value:.3f}" if p_value >= 0.0005 else f"{p_value:.1g}"
 
 
 class Findings:
@@ -119,7 +121,7 @@ class Findings:
 
     def p_cell(self, p_value: float) -> str:
         """Format a permutation p-value for a table."""
-        return p_text(p_value) + " (floor)" * self._is_at_floor(p_value)
+        return f"{p_text(p_value)} (floor)" if self._is_at_floor(p_value) else p_text(p_value)
 
     @property
     def scheme(self) -> str:
@@ -129,9 +131,11 @@ class Findings:
         predictions, kind = self.analysis.table("predictions"), self.analysis.evaluation.cv
         if kind == "kfold":
             folds, repeats = int(predictions["fold"].max()), int(predictions["repeat"].max())
-            return f"stratified {folds}-fold cross-validation" + f", repeated {repeats} times" * (repeats > 1)
-        unit = "site" if kind == "leave-site-out" else "family" if self.analysis.facts.columns["family"] else "one"
-        return f"leave-{unit}-out cross-validation"
+            repeated = f", repeated {repeats} times" if repeats > 1 else ""
+            return f"stratified {folds}-fold cross-validation{repeated}"
+        if kind == "leave-site-out":
+            return "leave-site-out cross-validation"
+        return f"leave-{'family' if self.analysis.facts.columns['family'] else 'one'}-out cross-validation"
 
     def opening(self) -> list[str]:
         """Answer the question in a few sentences."""
@@ -187,6 +191,10 @@ class Findings:
         test = "" if np.isnan(p_value) else f"; permutation p = {p_text(p_value)}"
         if self._is_at_floor(p_value):
             test += f", the lowest that {self.analysis.evaluation.n_permutations:,} permutations can give"
+        own_folds = self.analysis.facts.tested_on_fixed_folds.get(self.primary, {})
+        if row.get("metric") in own_folds:
+            untuned = "at default settings " if (self.analysis.table("tuning")["model"] == self.primary).any() else ""
+            test += f", for the {own_folds[row['metric']]:.2f} that it reached {untuned}on the test's own folds"
         return f"{row['value']:.2f} (95% interval {row['ci_low']:.2f} to {row['ci_high']:.2f}{test})"
 
     def _reached(self, row: Any) -> str:
@@ -204,7 +212,7 @@ class Findings:
         if facts.unadjusted and not self.has_evidence:
             removed = listing(name for name in facts.adjusted_for if name not in ("site", "denoising"))
             sentences.append(
-                f"The adjustment for {removed} removed an effect: without it the {self.words.measure} is "
+                f"The adjustment for {removed} may have removed an effect: without it the {self.words.measure} is "
                 f"{self._in_words(facts.unadjusted)}. These data cannot tell whether that effect is the brain's."
             )
         return sentences + (self.confounding.remarks() if self.has_evidence or facts.unadjusted else [])
@@ -224,7 +232,8 @@ class Findings:
         gain = next(row for row in comparisons if (row["model"], row["baseline"], row["metric"]) == wanted)
         sentence = f"The covariates, with no brain data, reached {value:.2f}"
         if gain["value"] < _ABOUT_AS_WELL:
-            return [f"{sentence}: they predict about as well as the primary model{' or better' * (gain['value'] < 0)}."]
+            or_better = " or better" if gain["value"] < 0 else ""
+            return [f"{sentence}: they predict about as well as the primary model{or_better}."]
         if value < self.chance:  # a lead over such a figure would flatter
             return [f"{sentence}, which is no better than chance."]
         certain = "" if gain["ci_low"] > 0 else ", which may be chance"

@@ -8,6 +8,7 @@ from fbnapp.analysis.outcome import Analysis
 from fbnapp.analysis.scans import ARRAYS
 from fbnapp.errors import listing
 from fbnapp.learning.corrections import FORMS_A_COMPONENT
+from fbnapp.networks.fusion import DRAFT_ROUNDS
 from fbnapp.reports.cohort_methods import describe_cohort
 from fbnapp.reports.findings import Findings
 from fbnapp.reports.methods import describe_signals
@@ -51,7 +52,7 @@ def _transfer(analysis: Analysis) -> str:
         f"participants. Where labels were known, the measure was {measure}. {intervals}, {scale}."
     )
     count = len(analysis.table("permutations"))
-    return text + f" It was tested by {count} permutations of the labels." * bool(count)
+    return f"{text} It was tested by {count} permutations of the labels." if count else text
 
 
 def _models(analysis: Analysis) -> str:
@@ -67,10 +68,16 @@ def _models(analysis: Analysis) -> str:
             "The features of a region that someone lacked were set to the training mean or, in multiview, to zero."
         )
     if not analysis.table("tuning").empty:
-        settings = listing(analysis.table("tuning")["setting"].str.replace("_", " ").unique())
+        tuned = analysis.table("tuning")["setting"]
+        settings = listing(tuned.str.replace("_", " ").unique())
         sentences.append(
             f"For the models with feature selection, {settings} were chosen by an inner 5-fold cross-validation."
         )
+        if "fusion_alpha" in set(tuned):
+            sentences.append(
+                f"The fusion's settings were compared after {DRAFT_ROUNDS} rounds of its updates, and the chosen ones "
+                "were then run in full."
+            )
     if facts.dropped_regions:
         count = len(facts.dropped_regions)
         sentences.append(f"Regions that several people lacked ({count}) were left out of the primary model for all.")
@@ -90,21 +97,19 @@ def _confounds(findings: Findings) -> str:
             "intercept for each site, denoising, TR and number of runs and sessions. Each confound was piecewise "
             "linear, with knots at its 10th, 33rd, 67th and 90th percentiles."
         )
-        return text + (
-            f" It was tested by {findings.analysis.evaluation.n_permutations} random changes of sign of the outcome's "
-            "residuals, and interpreted only if the unadjusted test gave p < 0.05."
-        ) * (not np.isnan(row["p_value"]))
-    text = (
-        f"The adjusted AUC allowed for {findings.confounding.measured}. People were compared only with others of the "
-        "same site, denoising, TR and number of runs and sessions. They were weighted by overlap weights [@li2018] "
-        "from a logistic regression of the label on the confounds, each piecewise linear with knots at its tertiles."
-    )
-    if not np.isnan(row["p_value"]):
-        text += (
-            f" It was tested by {findings.analysis.evaluation.n_permutations} permutations of the labels at that "
-            "regression's odds [@berrett2020], and interpreted only if the unadjusted test gave p < 0.05."
+        draws = "random changes of sign of the outcome's residuals"
+    else:
+        text = (
+            f"The adjusted AUC allowed for {findings.confounding.measured}. People were compared only with others of "
+            "the same site, denoising, TR and number of runs and sessions. They were weighted by overlap weights "
+            "[@li2018] from a logistic regression of the label on the confounds, each piecewise linear with knots at "
+            "its tertiles."
         )
-    return text
+        draws = "permutations of the labels at that regression's odds [@berrett2020]"
+    if np.isnan(row["p_value"]):
+        return text
+    count = findings.analysis.evaluation.n_permutations
+    return f"{text} It was tested by {count} {draws}, and interpreted only if the unadjusted test gave p < 0.05."
 
 
 def _differences(findings: Findings) -> str:
@@ -120,11 +125,12 @@ def _differences(findings: Findings) -> str:
     if analysis.included["family"].notna().any() or analysis.included["same_scan_as"].notna().any():
         text += " Statistics were deflated for the likeness of relatives before their p-values were found."
     if survivors.were_permuted:
+        by_sign = " for each sign apart" if len(findings.target.names) < 3 else ""
         text += (
             f" Family-wise p-values came from the maximum statistic under {analysis.evaluation.n_permutations} random "
             "changes of sign, by family, of the outcome's residuals on the confounds [@winkler2014]. So did those of "
             f"the network-based statistic [@zalesky2010], whose components were formed at p < {FORMS_A_COMPONENT:g}"
-            f"{' for each sign apart' * (len(findings.target.names) < 3)} and sized by their connections."
+            f"{by_sign} and sized by their connections."
         )
         if "blocks" in analysis.tables:
             text += f" The mean connections within and between {survivors.groups} were tested in the same way."
@@ -152,9 +158,9 @@ def _validation(findings: Findings) -> str:
             f"{intervals}, {scale}."
         )
     else:
-        balanced_on = (
-            "class" if facts.classes else f"quantiles of {facts.number}"
-        ) + " and site" * findings.several_sites
+        balanced_on = "class" if facts.classes else f"quantiles of {facts.number}"
+        if findings.several_sites:
+            balanced_on += " and site"
         balance = f", with folds balanced on {balanced_on}" if analysis.evaluation.cv == "kfold" else ""
         text = (
             f"Models were evaluated by {findings.scheme}{balance}"
@@ -166,13 +172,28 @@ def _validation(findings: Findings) -> str:
     if copies := int(analysis.included["same_scan_as"].notna().sum()):
         text += f" {copies} participants whose scans were copies of another's were kept together with them."
     if findings.permutations:
-        text += (
-            f" The {findings.words.measure} was tested by {findings.permutations} permutations of the labels"
-            f"{alike}, {'with the scores fixed' if findings.is_held_out else 'each with new folds and new fits'}"
-            f"{', corrected over models by the maximum statistic' if analysis.evaluation.permute_all else ''}."
-        )
+        text += f" The {findings.words.measure} was tested by {findings.permutations} permutations of the labels{alike}"
+        text += _how_permuted(findings)
     if (analysis.table("edges")["statistic_type"] == "activation").any():
         text += " Connections of models without feature selection were ranked by their activation pattern [@haufe2014]."
+    return text
+
+
+def _how_permuted(findings: Findings) -> str:
+    analysis, own_folds = findings.analysis, findings.analysis.facts.tested_on_fixed_folds
+    text = ", with the scores fixed" if findings.is_held_out else ", each with new fits"
+    if not findings.is_held_out and not own_folds:
+        text = ", each with new folds and new fits"
+    text += ", corrected over models by the maximum statistic." if analysis.evaluation.permute_all else "."
+    if own_folds:
+        text += (
+            f" For {listing(own_folds, 30)}, what was tested was the result of one further cross-validation, whose "
+            "folds ignored the labels and were the same for the true labels and for every permutation."
+        )
+        if tuned := [name for name in own_folds if name in set(analysis.table("tuning")["model"])]:
+            text += f" In that test, {listing(tuned, 30)} had the default settings, without tuning."
+        if findings.primary not in own_folds:
+            text += f" For {findings.primary}, the folds were drawn again for each permutation."
     return text
 
 

@@ -46,7 +46,7 @@ def test_labels_that_follow_motion_are_not_shown_beyond_it(tmp_path):
     assert (folder / "figures/confounds.svg").exists()
     assert "overlap weights" in (folder / "methods.md").read_text()
     for text in (repr(results), (folder / "report.html").read_text()):
-        assert "but not shown beyond the measured confounds (age, head motion and scan length)" in text
+        assert "but not shown beyond the measured confounds (age and head motion)" in text
         assert "The confound that matters most is head motion" in text
         assert "Unknown, and so not ruled out: sex." in text
 
@@ -89,6 +89,11 @@ def test_a_confound_that_gives_the_label_away_is_inseparable():
     assert "cannot be separated from the measured confounds" in repr(results)
 
 
+def test_what_is_the_same_for_everyone_is_not_blamed():
+    summary = repr(fbnapp.analyse(moving_study(slope=50, sex="F"), **QUICK))
+    assert "cannot be separated from the measured confounds (age and head motion)" in " ".join(summary.split())
+
+
 def test_without_permutations_there_is_no_verdict():
     results = fbnapp.analyse(moving_study(effect=2), **QUICK | {"n_permutations": 0})
     assert results.verdict is None
@@ -119,7 +124,7 @@ def test_an_effect_that_the_adjustment_removes_is_pointed_out():
     people = pd.DataFrame({"diagnosis": np.where(patient, "patient", "control")})
     results = fbnapp.analyse(fbnapp.Study(scans, people, tr=2), **QUICK)
     assert results.verdict == "no-evidence"
-    assert "The adjustment for censoring removed an effect" in repr(results)
+    assert "The adjustment for censoring may have removed an effect" in repr(results)
 
 
 def test_site_alone_raises_nothing_that_is_printed():

@@ -10,10 +10,11 @@ from fbnapp.learning.engine import Data, cross_validate
 from fbnapp.learning.evaluation import draw_folds, evaluate
 from fbnapp.learning.learners import Context
 from fbnapp.learning.metrics import Estimate, all_metrics
-from fbnapp.learning.permutation import null_statistics, p_values
+from fbnapp.learning.permutation import null_statistics, p_values, permutation_test
 from fbnapp.learning.ridge import RidgeFitter
 from fbnapp.learning.ridge_learner import RidgeLearner
 from fbnapp.learning.selection import SelectionLearner
+from fbnapp.learning.tuning import Stage, TunedFitter
 from fbnapp.learning.uncertainty import difference, interval
 
 RNG = np.random.default_rng(0)
@@ -115,7 +116,33 @@ def test_shuffled_labels_score_at_chance(learner, kind):
     data = Data.of((rng.normal(size=(40, 300)) + 0.5 * design.labels[:, None]) / 17)
     found = evaluate(learner.bind(data, Context()), design, Scheme(kind, 5, 1), permutations=39)
     assert found.p_value("auc_within_site") == 1 / 40
-    assert found.null.mean() == pytest.approx(0.5, abs=0.07)
+    assert found.permuted.null.mean() == pytest.approx(0.5, abs=0.07)
+
+
+def test_the_test_on_fixed_folds_is_calibrated_where_labels_follow_site():
+    def p_value(seed):
+        rng, sites = np.random.default_rng(seed), np.arange(24) % 2
+        design = Design.of(rng.random(24) < 0.25 + 0.5 * sites, sites)
+        fitter = SelectionLearner("svm", 0.2).bind(Data.of(rng.normal(size=(24, 20)) + sites[:, None]), Context())
+        null, observed = permutation_test(fitter, design, Scheme("kfold", 3), 9, seed)
+        return p_values(observed[:1], null[:, :1])[0]
+
+    found = np.array([p_value(seed) for seed in range(300)])
+    assert 0.04 <= np.mean(found <= 0.1) <= 0.14
+    assert 0.4 <= np.mean(found <= 0.5) <= 0.57
+
+
+def test_a_tuned_model_is_tested_at_its_defaults_and_a_rare_class_does_not_stop_that():
+    rng, design = np.random.default_rng(0), Design.of(np.arange(12) < 2)
+    plain = SelectionLearner("svm", 0.2).bind(Data.of(rng.normal(size=(12, 20))), Context())
+
+    def build(candidates):
+        return [plain.under(choices) for choices in candidates]
+
+    tuned = TunedFitter([Stage("p_threshold", [0.2, 0.9], build)], build)
+    expected, found = (permutation_test(fitter, design, Scheme("kfold", 2), 30, 0) for fitter in (plain, tuned))
+    np.testing.assert_equal(found, expected)
+    assert np.isfinite(found.null).all()
 
 
 def test_p_values_and_intervals_are_calibrated():

@@ -18,12 +18,14 @@ from fbnapp.learning.catalog import MODELS
 from fbnapp.learning.combat import Combat
 from fbnapp.learning.design import Design, Scheme
 from fbnapp.learning.engine import Data, cross_validate
+from fbnapp.learning.estimators import covariances
 from fbnapp.learning.evaluation import draw_folds
 from fbnapp.learning.jensen_shannon import JensenShannonFitter
 from fbnapp.learning.learners import Context
 from fbnapp.learning.ridge import RidgeFitter
 from fbnapp.learning.screening import Screen
 from fbnapp.learning.selection import SelectionLearner
+from fbnapp.learning.tangent import TangentFitter
 from fbnapp.learning.tuning import Stage, TunedFitter
 from fbnapp.networks.recipes import Recipe
 from fbnapp.networks.scans import ScanNetworks
@@ -170,6 +172,35 @@ def test_a_test_folds_labels_and_data_cannot_influence_the_model(name, variant):
 
     for first, second in zip(fitted(1), fitted(2), strict=True):
         assert (first is None and second is None) or np.allclose(first, second, rtol=1e-7, atol=1e-9, equal_nan=True)
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+@pytest.mark.parametrize("name", ["pearson", "coactivity", "covariates", "cpm", "tangent"])
+def test_one_fold_scores_many_labellings_as_refitting_does(name, classes):
+    data, design = noise_study(classes, covariates=2, gaps=True)
+    if name == "tangent":
+        data = replace(data, features=simulated_covariances(design.labels))
+    fitter, rng = MODELS[name].learner.bind(data, Context()), np.random.default_rng(0)
+    scorer = fitter.scorer(TRAIN, TEST)
+    for labelling in (design, design.shuffled(rng), design.shuffled(rng)):
+        np.testing.assert_allclose(scorer(labelling), fitter.fit(labelling, TRAIN).scores(TEST), atol=0.005)
+
+
+def simulated_covariances(labels, seed=0):
+    rng = np.random.default_rng(seed)
+    return covariances([simulated_scan(rng, 40, coupling=0.15 * label) for label in labels])
+
+
+def test_folds_that_share_a_tangent_reference_agree_with_refits_and_learn_nothing_from_the_test_fold():
+    design, folds = Design.of(np.arange(520) // 10 % 2), np.arange(520)[None] % 10
+    features, train, test = simulated_covariances(design.labels), np.flatnonzero(folds), np.flatnonzero(folds == 0)
+    fitter = TangentFitter(Data.of(features))
+    shared, refitted = cross_validate(fitter, design, folds).scores[0, test], fitter.fit(design, train).scores(test)
+    assert 0 < np.abs(shared - refitted).max() < 0.05 * refitted.std()
+
+    features = features.copy()
+    features[test[1:]] = simulated_covariances(np.ones(len(test) - 1) * 9, seed=1)
+    assert cross_validate(TangentFitter(Data.of(features)), design, folds).scores[0, test[0]] == shared[0]
 
 
 def test_ridge_abstains_where_a_covariate_is_the_label():

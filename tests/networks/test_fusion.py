@@ -6,10 +6,10 @@ from fbnapp.networks.fusion import NoComponentError
 from tests.support import simulated_scan
 
 
-def embedding_as_defined(views, alpha, rank):
+def embedding_as_defined(views, alpha, rank, rounds=100):
     values, vectors = np.linalg.eigh(sum(views))
     p = vectors[:, np.argsort(-np.abs(values))[:rank]]
-    for _ in range(100):
+    for _ in range(rounds):
         u, s, vt = np.linalg.svd(p, full_matrices=False)
         shrink = np.outer(s, s) / (np.outer(s, s) ** 2 + alpha)
         cores = [vt.T @ (shrink * (u.T @ a @ u)) @ vt for a in views]
@@ -31,6 +31,13 @@ def views():
 def test_it_follows_the_definition(views, alpha, rank):
     expected = embedding_as_defined(views, alpha, rank)
     np.testing.assert_allclose(fuse(views, alpha, rank), expected @ expected.T, atol=1e-6)
+
+
+@pytest.mark.parametrize(("alpha", "rank"), [(0.001, 40), (1, 40), (10, 20)])
+def test_a_draft_is_the_definition_cut_short(views, alpha, rank):
+    expected = embedding_as_defined(views, alpha, rank, rounds=15)
+    expected = expected @ expected.T
+    assert np.linalg.norm(fuse(views, alpha, rank, draft=True) - expected) < 0.002 * np.linalg.norm(expected)
 
 
 def test_the_defaults_scale_with_the_atlas(views):

@@ -111,7 +111,8 @@ def _curves(findings: Findings) -> Iterator[Part]:
         "further above the diagonal, the better. They pool all folds and sites, "
         "so their areas can differ from the table's."
     )
-    caption += f" {_ACROSS_SITES}" * findings.several_sites
+    if findings.several_sites:
+        caption += f" {_ACROSS_SITES}"
     yield Picture("curves", figure, caption + _plot_permutations(findings, axes[-1]))
 
 
@@ -120,8 +121,13 @@ def _plot_permutations(findings: Findings, ax: Axes) -> str:
     if not findings.permutations:
         return ""
     null = findings.analysis.table("permutations").query("model == @findings.primary")[findings.headline]
-    plot_null(null, findings.row(findings.headline)["value"], ax, label=heading(findings.headline))
-    return f" On the right, what {findings.primary} scores with shuffled labels. A real effect lies beyond the grey."
+    own_folds = findings.analysis.facts.tested_on_fixed_folds.get(findings.primary)
+    value = own_folds[findings.headline] if own_folds else findings.row(findings.headline)["value"]
+    plot_null(null, value, ax, label=heading(findings.headline))
+    caption = f" On the right, what {findings.primary} scores with shuffled labels. A real effect lies beyond the grey."
+    return (
+        f"{caption} This test has folds of its own, where the true labels give {value:.2f}." if own_folds else caption
+    )
 
 
 def _predicted_against_true(findings: Findings) -> Picture:
@@ -136,7 +142,8 @@ def _predicted_against_true(findings: Findings) -> Picture:
         f"What {findings.primary} predicts for each person. A model that is unsure stays near the mean, so the cloud "
         "is flatter than the dotted line of perfect predictions."
     )
-    caption += " A prediction makes no use of the person's site." * findings.several_sites
+    if findings.several_sites:
+        caption += " A prediction makes no use of the person's site."
     return Picture("curves", figure, caption + _plot_permutations(findings, axes[-1]))
 
 
@@ -165,4 +172,4 @@ def _confusions(findings: Findings) -> Picture:
         own = predictions[predictions["model"] == name]
         plot_confusion(own["label"], own["predicted"], findings.analysis.facts.classes, ax).set_title(name)
     caption = "Each row shows where one true class's people were put. The diagonal is correct."
-    return Picture("confusion", figure, caption + f" {_ACROSS_SITES}" * findings.several_sites)
+    return Picture("confusion", figure, f"{caption} {_ACROSS_SITES}" if findings.several_sites else caption)

@@ -33,7 +33,7 @@ def quality(analysis: Analysis) -> Iterator[Part]:
         for row in outliers.to_dict("records")
     ]
     caption = (
-        f"{len(rows)} outliers, beyond three interquartile ranges. They are in the analysis; --exclude removes them."
+        f"Outliers ({len(rows)}), beyond three interquartile ranges. They are in the analysis; --exclude removes them."
     )
     yield Table(
         caption,

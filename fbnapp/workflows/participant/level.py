@@ -89,6 +89,8 @@ def run_participant_level(settings: Settings) -> Outcome:
                 _account(task, crash, outcome)
                 if outcome.counts["failed"] and settings.execution.stop_on_first_crash:
                     break
+    if only_reports := sum(not task.jobs for task in tasks):
+        outcome.remarks.append(f"note: Reports were written for earlier results ({only_reports} in all).")
     jobs = [job for own in planned.values() for job in own]
     outcome.remarks += [f"note: {note}" for note in _closing_notes(jobs, settings, outcome) if note]
     return outcome

@@ -32,11 +32,6 @@ def data(tmp_path):
     return write_study(tmp_path / "data")
 
 
-@pytest.fixture
-def out(tmp_path):
-    return tmp_path / "out"
-
-
 @pytest.mark.parametrize(
     ("sizes", "people", "lead"),
     [
@@ -65,6 +60,12 @@ def test_what_is_left_out_is_told_and_the_advice_adds_it(data, out):
     assert atlases_with(out, "_relmat.tsv") == set(SIZES)
     assert "estimated only" not in report.read_text()
     assert "Only time series" not in report.read_text() + fbnapp(data, out, "participant").text
+
+
+def test_reports_that_are_added_later_are_told(data, out):
+    fbnapp(data, out, "participant")
+    assert "Reports were written for" in fbnapp(data, out, "participant", reports=True).text
+    assert "Reports were written for" not in fbnapp(data, out, "participant", reports=True).text
 
 
 @pytest.mark.parametrize("reason", ["none", "new input", "lost record", "overwrite"])

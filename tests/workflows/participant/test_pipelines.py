@@ -13,22 +13,6 @@ from tests.fmriprep import NAMES, describe, save_tsv, simulated_signals, stored,
 from tests.support import fbnapp, simulated_study
 
 FIRST, SECOND = simulated_signals(0, 70), simulated_signals(1, 70)
-QUICK = ("--views", "pearson", "high-order")
-
-
-@pytest.fixture
-def data(tmp_path):
-    return tmp_path / "data"
-
-
-@pytest.fixture
-def out(tmp_path):
-    return tmp_path / "out"
-
-
-@pytest.fixture
-def run(data, out):
-    return lambda *options, expect=0: fbnapp(data, out, "participant", *QUICK, *options, expect=expect).text
 
 
 def save(path, values, **options):

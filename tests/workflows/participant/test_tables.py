@@ -18,26 +18,9 @@ from tests.fmriprep import (
     stored_sidecar,
     write_atlas,
 )
-from tests.support import fbnapp, read_tsv, simulated_scan
+from tests.support import QUICK_VIEWS, fbnapp, read_tsv, simulated_scan
 
 SIGNALS = simulated_signals(frames=100)
-QUICK = ("--views", "pearson", "high-order")
-
-
-@pytest.fixture
-def data(tmp_path):
-    (folder := tmp_path / "data").mkdir()
-    return folder
-
-
-@pytest.fixture
-def out(tmp_path):
-    return tmp_path / "out"
-
-
-@pytest.fixture
-def run(data, out):
-    return lambda *options, expect=0: fbnapp(data, out, "participant", *QUICK, *options, expect=expect).text
 
 
 def xcpd(data, entities="task-rest_atlas-Toy", series=SIGNALS, names=NAMES):
@@ -170,7 +153,7 @@ def test_abide_runs_as_fetch_abide_pcp_lays_it_out(data, out):
     people |= {"DX_GROUP": [1, 2] * 5, "AGE_AT_SCAN": [-9999, *range(10, 19)]}
     pd.DataFrame(people).to_csv(data / "ABIDE_pcp/Phenotypic_V1_0b_preprocessed1.csv")
 
-    fbnapp(folder, out, "participant", *QUICK)
+    fbnapp(folder, out, "participant", *QUICK_VIEWS)
     assert stored(out, "sub-0050001").isna().any().loc[lambda blank: blank].index.tolist() == ["Vermis_10"]
     group = [folder, out, "group", "--models", "pearson", "--n-permutations", "0", "--cv-repeats", "1"]
     assert "--positive-class" in fbnapp(*group, expect=1).text
@@ -194,14 +177,14 @@ def test_real_abide_files_get_aal_s_names_and_the_cut_one_fails(real_data, data,
 
 
 def test_a_real_cni_file_has_its_regions_in_rows(real_data, out):
-    fbnapp(real_data / "tables/cni", out, "participant", *QUICK)
+    fbnapp(real_data / "tables/cni", out, "participant", *QUICK_VIEWS)
     expected = np.loadtxt(real_data / "tables/cni/sub-044/timeseries_aal.csv", delimiter=",").T
     np.testing.assert_allclose(stored(out, "sub-044_task-rest_atlas-AAL116"), expected, rtol=1e-6)
 
 
 def test_real_giga_connectome_files(real_data, out):
     root = real_data / "peers/giga_connectome"
-    assert "Runs: 2 done." in fbnapp(root, out, "participant", *QUICK).text
+    assert "Runs: 2 done." in fbnapp(root, out, "participant", *QUICK_VIEWS).text
     for number in ("run-01", "run-02"):
         np.testing.assert_allclose(stored(out, number), stored(root, number), rtol=1e-6)
         assert list(stored(out, number)) == [str(parcel) for parcel in range(1, 101)]
