@@ -102,7 +102,7 @@ class Processes:
     """Maps over worker processes, or in this process if there is to be one worker."""
 
     def __init__(self, workers: int) -> None:
-        self._pool = None
+        self.count, self._pool = workers, None
         if workers > 1 and not multiprocessing.current_process().daemon:  # a daemon may have no children
             # A fork knows the classes that a notebook has defined, and does not run a script again.
             context = multiprocessing.get_context("fork" if sys.platform == "linux" else None)

@@ -3,19 +3,31 @@
 from fbnapp.analysis.setups import Setup
 from fbnapp.arrays import Indices
 
-# Seconds on one core of a recent server. The first two are for each feature of each person.
+# Seconds on one core of a recent server. Those that begin with TO are for each feature of each person.
 _TO_MAKE_A_FEATURE, _TO_FIT_AGAIN = 1e-7, 3e-10
-_FOR_A_FIT = 1e-3
 _FITS_IN_TUNING = 100
+_ABLATIONS, _TO_MAKE_AN_ABLATION = 70, 1.5e-6
 
 
 def rough_seconds(setup: Setup, folds: Indices, permutations: int, workers: int) -> float:
     """Add up the features, the folds with their tuning, and the permutations."""
-    size, folds_in_a_repeat = len(setup.cohort.subjects) * setup.columns, folds[0].max() + 1
-    fold = _FOR_A_FIT + size * setup.learner.seconds
+    size, learner, folds_in_a_repeat = _size(setup), setup.learner, folds[0].max() + 1
+    fold = _one_fold(setup)
     if setup.is_tuned:
         fold = _FITS_IN_TUNING * fold + size * sum(kind.seconds_to_tune for kind in setup.model.kinds)
-    permutation = folds_in_a_repeat * (_FOR_A_FIT + size * min(setup.learner.seconds, _TO_FIT_AGAIN))
-    return (
-        float(size * _TO_MAKE_A_FEATURE + len(folds) * folds_in_a_repeat * fold + permutations * permutation) / workers
-    )
+    fits = len(folds) * folds_in_a_repeat + 1  # the last is on everyone
+    permutation = folds_in_a_repeat * (learner.seconds_at_least + size * min(learner.seconds, _TO_FIT_AGAIN))
+    return float(size * _TO_MAKE_A_FEATURE + fits * fold + permutations * permutation) / workers
+
+
+def rough_seconds_of_ablations(fusion: Setup, folds: int, workers: int) -> float:
+    """Add up the features and the folds of all the fusion's variants."""
+    return _ABLATIONS * (_size(fusion) * _TO_MAKE_AN_ABLATION + folds * _one_fold(fusion)) / workers
+
+
+def _size(setup: Setup) -> int:
+    return len(setup.cohort.subjects) * setup.columns
+
+
+def _one_fold(setup: Setup) -> float:
+    return setup.learner.seconds_at_least + _size(setup) * setup.learner.seconds

@@ -30,7 +30,7 @@ _BYTES_IN_A_MESSAGE = 2**22
 _MOST_PEOPLE_IN_A_MESSAGE = 8
 _VIEWS_IN_TUNING = 16
 Measure = Callable[[ScanNetworks], Array]
-_remembered: dict[tuple[UUID | None, int], list[ScanNetworks]] = {}
+_remembered: dict[UUID, dict[int, list[ScanNetworks]]] = {}
 """This process's scans, by the piece of work that they are kept for and the person's row."""
 
 
@@ -62,9 +62,9 @@ class FeatureStore:
         return FeatureStore(people, regions, self.processes, keep_mb)
 
     @contextmanager
-    def remembering_views(self, workers: int) -> Iterator[None]:
+    def remembering_views(self) -> Iterator[None]:
         """Have each process keep its scans and their views, if there is room. Tuning needs them in every fold."""
-        needed_mb = workers * len(self.people) * _VIEWS_IN_TUNING * len(self.regions) ** 2 * 4 / 2**20
+        needed_mb = self.processes.count * len(self.people) * _VIEWS_IN_TUNING * len(self.regions) ** 2 * 4 / 2**20
         self._memo = uuid4() if needed_mb < self.keep_mb else None
         try:
             yield
@@ -125,11 +125,10 @@ def _person_values(
 ) -> list[Array]:
     """Average over a person's sessions. A region that any of them lacks is missing."""
     row, sessions = person
-    scans = _remembered.get((memo, row)) or [session.open(regions) for session in sessions]
-    if memo:
-        _remembered[memo, row] = scans
-    else:
+    if memo not in _remembered:  # a worker learns only here that the last piece of work is over
         _remembered.clear()
+    kept = _remembered.setdefault(memo, {}) if memo else {}
+    scans = kept[row] = kept.get(row) or [session.open(regions) for session in sessions]
     return [np.mean([measure(scan) for scan in scans], axis=0) for measure in measures]
 
 

@@ -56,7 +56,7 @@ class Facts:
     models: dict[str, str] = field(default_factory=dict)
     """Its sentence on each model that ran."""
     tested_on_fixed_folds: dict[str, dict[str, float]] = field(default_factory=dict)
-    """For each model whose permutation test had folds of its own, the metrics on those under the true labels."""
+    """For each model whose p-value belongs to another result than its headline, the metrics that were tested."""
     harmonised: dict[str, str] = field(default_factory=dict)
     """The harmonisation of each model that had one."""
     adjusted_for: list[str] = field(default_factory=list)

@@ -24,7 +24,7 @@ from fbnapp.errors import InputError, listing
 from fbnapp.learning.design import Design
 from fbnapp.learning.engine import Data, OutOfFold
 from fbnapp.learning.evaluation import Validated
-from fbnapp.learning.permutation import with_fixed_scores
+from fbnapp.learning.permutation import permuted_without_refitting
 from fbnapp.learning.targets import Classes, Number, Target
 from fbnapp.regions import NUMBER_PREFIX, without_outdated_parts
 
@@ -187,7 +187,7 @@ def _tested(
     """Return the metrics with their p-values, and the null."""
     design = check.scoring.design
     testable = permutations and design.can_be_shuffled()
-    null = with_fixed_scores(scored.scores, design, permutations, check.seed) if testable else None
+    null = permuted_without_refitting(scored.scores, design, permutations, check.seed) if testable else None
     validated = Validated.of(scored, design, check.scoring.folds, True, null)
     p_values = tabulation.corrected_p_values({model.name: validated}, design.target)
     metrics = [row | {"p_value": p_values.get((model.name, row["metric"]))} for row in metrics]

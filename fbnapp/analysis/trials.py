@@ -14,7 +14,7 @@ from fbnapp.learning import curve
 from fbnapp.learning.design import REPEATS, Design
 from fbnapp.learning.engine import ALWAYS_TRAINS, Fit, Fitter, calibration_of, cross_validate, splits_of
 from fbnapp.learning.evaluation import Validated, draw_folds
-from fbnapp.learning.permutation import Permuted, permutation_test, with_fixed_scores
+from fbnapp.learning.permutation import Permuted, permutation_test, permuted_without_refitting
 from fbnapp.learning.targets import Calibrator
 from fbnapp.progress import Tick, no_tick
 
@@ -105,7 +105,7 @@ class HeldOut(Trial):
         self.scoring = Scoring.held_out(design, cohort, self.tested)
 
     def permuted(self, fitter: Fitter, scores: Array, permutations: int, workers: int, tick: Tick) -> Permuted | None:
-        return with_fixed_scores(scores, self.scoring.design, permutations, self.seed)
+        return permuted_without_refitting(scores, self.scoring.design, permutations, self.seed)
 
     def _folds_of_the_curve(self) -> Indices:
         """One draw of a part of the training set would be mostly luck."""

@@ -13,7 +13,7 @@ from fbnapp.analysis.cohort import Cohort
 from fbnapp.analysis.combination import Combination
 from fbnapp.analysis.confounds import confounds_of, correlate_rows, correlates_of
 from fbnapp.analysis.copies import Signatures
-from fbnapp.analysis.duration import rough_seconds
+from fbnapp.analysis.duration import rough_seconds, rough_seconds_of_ablations
 from fbnapp.analysis.edges import edge_rows
 from fbnapp.analysis.features import FeatureStore
 from fbnapp.analysis.fitted import FittedModel, Training
@@ -72,7 +72,7 @@ class Validation:
             other.workers()
         self._announce(setups, workers)
         for setup, count in zip(setups, workers, strict=True):
-            with self.store.remembering_views(count) if setup.is_tuned else nullcontext():
+            with self.store.remembering_views() if setup.is_tuned else nullcontext():
                 self._validate(setup, count)
         p_values = tabulation.corrected_p_values(self.validated, self.design.target)
         for row in self.tables["metrics"]:
@@ -118,15 +118,15 @@ class Validation:
             if is_primary and not setup.is_tuned:
                 self.tables["learning_curve"] = trial.learning_curve(name, fitter, self.validated[name], workers)
         if permutations := self._permutations_of(setup):
-            self._test(name, fitter, permutations, workers)
+            self._test(setup, fitter, permutations, workers)
         self._tabulate(setup, self.validated[name], fit)
         if setup.model.uses_brain:
             self.tables["metrics"].append(self._adjusted_row(name, self.validated[name], fitter, chosen.n_permutations))
-        self._describe(setup, features)
         if is_primary:
             self._look_behind_the_adjustment(setup, features)
+        features = setup.features(fit.choices) if fit.choices else features
+        self._describe(setup, features)
         if setup.model.given is None:  # nothing says how to make such features for other people
-            features = setup.features(fit.choices) if fit.choices else features
             self._keep(setup, fit, trial.calibration(fitter, fit, self.validated[name]), features)
 
     def _permutations_of(self, setup: Setup) -> int:
@@ -134,12 +134,19 @@ class Validation:
         is_tested = chosen.permute_all or setup.model.name == self.facts.primary
         return chosen.n_permutations if is_tested and self.scoring.design.can_be_shuffled() else 0
 
-    def _test(self, name: str, fitter: Fitter, permutations: int, workers: int) -> None:
+    def _test(self, setup: Setup, fitter: Fitter, permutations: int, workers: int) -> None:
+        name = setup.model.name
         validated = self.validated[name]
         with progress(f"Permutations of {name}", permutations, only_if_slow=True) as tick:
             permuted = self.trial.permuted(fitter, validated.out_of_fold.scores, permutations, workers, tick)
         self.validated[name] = replace(validated, permuted=permuted)
-        if permuted and permuted.observed is not None:
+        folds_differ = self.options.evaluation.cv == "kfold"  # the other schemes ignore the labels as it is
+        if permuted is None:
+            self.facts.notes.append(
+                f"The model {name} has no permutation test, which uses its settings before tuning: "
+                "under those, nobody has any of its features."
+            )
+        elif permuted.observed is not None and (folds_differ or setup.is_tuned):
             values = zip(self.target.tested_metrics, permuted.observed.tolist(), strict=True)
             self.facts.tested_on_fixed_folds[name] = dict(values)
 
@@ -150,6 +157,9 @@ class Validation:
             rough_seconds(setup, self.trial.folds, self._permutations_of(setup), count)
             for setup, count in [*zip(setups, workers, strict=True), *further_atlases]
         )
+        if self.options.evaluation.ablations:
+            fusion = self._setup(MODELS["fusion"])
+            seconds += rough_seconds_of_ablations(fusion, self.trial.fold_count, fusion.workers())
         if seconds > _LONG_SECONDS:
             logger.info("This analysis will take roughly %s", in_words(seconds))
 

@@ -144,6 +144,8 @@ class Classifier(NamedTuple):
 
     of_classes: Method
     of_a_number: Method
+    seconds: float
+    """Roughly what a small fit takes."""
     adjustable: bool = True
 
     def method(self, target: Target) -> Method:
@@ -154,8 +156,8 @@ class Classifier(NamedTuple):
 _RIDGE = Method(ridge_regression, "ridge regression (penalty 1)")
 _FOREST = "a random forest of 100 trees (with no covariate adjustment)"
 CLASSIFIERS = {
-    "svm": Classifier(Method(linear_svm, "a linear SVM (C = 1)"), _RIDGE),
-    "logistic": Classifier(Method(logistic, "L2 logistic regression (C = 1)"), _RIDGE),
+    "svm": Classifier(Method(linear_svm, "a linear SVM (C = 1)"), _RIDGE, seconds=0.001),
+    "logistic": Classifier(Method(logistic, "L2 logistic regression (C = 1)"), _RIDGE, seconds=0.005),
     # Regression would write the covariates into features that are mostly zero, where trees find them.
-    "forest": Classifier(Method(forest, _FOREST), Method(forest_regression, _FOREST), adjustable=False),
+    "forest": Classifier(Method(forest, _FOREST), Method(forest_regression, _FOREST), seconds=0.1, adjustable=False),
 }

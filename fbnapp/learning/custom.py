@@ -61,6 +61,10 @@ class EstimatorLearner(Learner):
             return None
         return "classes need a classifier" if target.has_classes else "a number needs a regressor"
 
+    @property
+    def seconds_at_least(self) -> float:
+        return 0.01  # cloning it, and its input checks
+
     def bind(self, data: Data, context: Context) -> Fitter:
         return EstimatorFitter(self.estimator, data, context)
 

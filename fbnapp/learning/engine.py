@@ -108,8 +108,8 @@ class Fitter(ABC):
     def fit(self, design: Design, train: Indices) -> Fit:
         """Fit to the training rows. No other row's label or data may affect the model."""
 
-    def fit_with_core(self, design: Design, train: Indices, core: Indices) -> Fit:
-        """Do the same, knowing that many other folds will also train on the rows ``core``, which are in ``train``."""
+    def fit_with_shared(self, design: Design, train: Indices, shared: Indices) -> Fit:
+        """Do the same, knowing that many other folds will also train on the rows ``shared``, which are in ``train``."""
         return self.fit(design, train)
 
     def scores_after(self, design: Design, train: Indices, test: Indices) -> Array:
@@ -187,12 +187,12 @@ def cross_validate(
     def run(split: Split) -> tuple[Indices | None, Choices]:
         if not design.can_train_on(split.train):
             raise ValueError("A training fold lacks one of the classes, which is confined to one site or family.")
-        row, place = folds[split.repeat], (split.repeat, split.test)
-        other_half = (row >= 0) & (row % 2 != row[split.test[0]] % 2)  # the even folds all train on the odd ones
-        fit = fitter.fit_with_core(design, split.train, np.flatnonzero(other_half))
+        place = split.repeat, split.test
+        fit = fitter.fit_with_shared(design, split.train, _other_half(folds[split.repeat], split))
         scores[place] = fit.scores(split.test)
         stand_in = design.target.without_calibration(design.labels[split.train])
-        if calibrator := calibration_of(fitter, fit, design, split.train) if calibrate else stand_in:
+        calibrator = calibration_of(fitter, fit, design, split.train) if calibrate else stand_in
+        if calibrator:
             own = calibrator.apply(scores[place])
             calibrated.expected[place], calibrated.reference[place] = own.expected[0], own.reference[0]
         return fit.evidence().columns if explain and fit.evidence else None, fit.choices
@@ -202,6 +202,12 @@ def cross_validate(
         result.choices.append(choices)
         tick(1)
     return result
+
+
+def _other_half(folds: Indices, split: Split) -> Indices:
+    """Return the people of the odd folds if this one is even, or else the even. Half of all splits train on them."""
+    own_fold = folds[split.test[0]]
+    return np.flatnonzero((folds >= 0) & (folds % 2 != own_fold % 2))
 
 
 def calibration_of(fitter: Fitter, fit: Fit, design: Design, train: Indices) -> Calibrator:

@@ -65,6 +65,11 @@ class Learner(ABC):
         return None
 
     @property
+    def seconds_at_least(self) -> float:
+        """Roughly what a fit takes however small the data are."""
+        return 1e-3
+
+    @property
     def adjustable(self) -> bool:
         """Whether covariates and sites may be regressed out of its features."""
         return True

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
+from itertools import chain, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -21,7 +22,7 @@ class Permuted(NamedTuple):
     null: Array
     """(permutations, 2): under shuffled labels."""
     observed: Array | None = None
-    """(2,): under the true labels, if the test has folds of its own. Otherwise they are the model's own result."""
+    """(2,): under the true labels, if the folds were fixed. Otherwise the model's own result is tested."""
 
 
 def permutation_test(
@@ -67,7 +68,9 @@ def _on_fixed_folds(
     """
     blind = replace(design, labels=np.zeros_like(design.labels))
     folds = replace(scheme, repeats=1).draw(blind, np.random.default_rng([seed, 5]))
-    splits, values = splits_of(folds), []
+    splits = splits_of(folds)
+    # Such a fold may hold few pairs of unlike people, or none. Pooling biases the true and the shuffled labels alike.
+    pooled = scheme.kind != "leave-site-out"
 
     def score(labellings: list[Design], split: Split) -> list[Array]:
         scorer, scores = fitter.scorer(split.train, split.test), []
@@ -77,15 +80,15 @@ def _on_fixed_folds(
             tick(1 / len(splits))
         return scores
 
-    for start in range(-1, permutations, _LABELLINGS_AT_ONCE):  # -1 stands for the true labels
-        numbers = range(start, min(start + _LABELLINGS_AT_ONCE, permutations))
-        labellings = [design.shuffled(_rng_of(seed, number)) if number >= 0 else design for number in numbers]
+    shuffles = (design.shuffled(_rng_of(seed, number)) for number in range(permutations))
+    remaining, values = chain([design], shuffles), []
+    while labellings := list(islice(remaining, _LABELLINGS_AT_ONCE)):
         scores = np.empty((len(labellings), *design.responses.shape))
         for split, own in zip(splits, in_threads(partial(score, labellings), splits, workers), strict=True):
             scores[:, split.test] = own
         for labelling, row in zip(labellings, scores, strict=True):
-            values.append(_tested_metrics(row[None], labelling, folds, scheme.pooled))
-    return Permuted(np.array(values[1:]), np.array(values[0]))
+            values.append(_tested_metrics(row[None], labelling, folds, pooled))
+    return Permuted(null=np.array(values[1:]), observed=np.array(values[0]))
 
 
 def _rng_of(seed: int, permutation: int) -> "np.random.Generator":
@@ -98,7 +101,7 @@ def _tested_metrics(scores: Array, design: Design, folds: Indices, pooled: bool)
     return plain, statistic(within=True) if design.strata.any() else plain
 
 
-def with_fixed_scores(scores: Array, design: Design, permutations: int, seed: int) -> Permuted:
+def permuted_without_refitting(scores: Array, design: Design, permutations: int, seed: int) -> Permuted:
     """Test the (1, people, scores) of a model that saw none of these labels, and so is not refitted."""
     rng, one_fold = np.random.default_rng([seed, 1]), np.zeros((1, len(design)), np.intp)
     null = [_tested_metrics(scores, design.shuffled(rng), one_fold, pooled=True) for _ in range(permutations)]

@@ -69,6 +69,10 @@ class SelectionLearner(Learner):
         return f"applied {CLASSIFIERS[self.classifier].method(target).description} to {features}"
 
     @property
+    def seconds_at_least(self) -> float:
+        return CLASSIFIERS[self.classifier].seconds
+
+    @property
     def adjustable(self) -> bool:
         return CLASSIFIERS[self.classifier].adjustable
 

@@ -18,9 +18,10 @@ from fbnapp.learning.recent import Recent
 from fbnapp.learning.targets import Target
 from fbnapp.networks.matrices import from_upper_triangle, map_eigenvalues, upper_triangle, with_missing
 
-_PRECISE = 1e-5
-_FOR_CLASSIFICATION = 0.05  # the intercept absorbs this to first order, and the features are right to about 1%
-_LARGE_CORE, _FOR_A_CORE = 250, 0.08  # the mean of fewer people is too far from that of twice as many
+_STRICT_TOLERANCE = 1e-5
+_TOLERANCE = 0.05  # the intercept absorbs this to first order, and the features are right to about 1%
+_SHARED_TOLERANCE = 0.08
+_FEWEST_TO_SHARE = 250  # the mean of fewer people is too far from that of twice as many
 _SAMPLE = 16
 _ROUNDING = 1e-6
 _MAX_STEPS = 30
@@ -34,7 +35,9 @@ class TangentSpace:
     reference: Network
 
     @classmethod
-    def fit(cls, covariances: Array, inverses: Array | None = None, tolerance: float = _PRECISE) -> tuple[Self, Array]:
+    def fit(
+        cls, covariances: Array, inverses: Array | None = None, tolerance: float = _STRICT_TOLERANCE
+    ) -> tuple[Self, Array]:
         """Find the geometric mean, and return the covariances embedded there.
 
         ``inverses`` are the covariances' own, if they are at hand. The search ends when the mean
@@ -160,20 +163,20 @@ class TangentFitter(Fitter):
         self.data = data
         self.combat = combat
         self.inverses = inverted(data.features)
-        self._shared: Recent[tuple[TangentSpace, Array]] = Recent(2)
+        self._recent: Recent[tuple[TangentSpace, Array]] = Recent(2)
 
     def fit(self, design: Design, train: Indices) -> Fit:
         space, embedded = self._space_of(train)
         return Fit.on(self.data, *self._model(design, train, space, embedded))
 
-    def fit_with_core(self, design: Design, train: Indices, core: Indices) -> Fit:
-        """Take the core's reference if it suits the whole training fold. Other folds then need nobody embedded anew."""
-        if len(core) < _LARGE_CORE:
+    def fit_with_shared(self, design: Design, train: Indices, shared: Indices) -> Fit:
+        """Take the shared people's reference if it suits the whole fold. Other folds then embed nobody anew."""
+        if len(shared) < _FEWEST_TO_SHARE:
             return self.fit(design, train)
-        space, everyone = self._shared.get(core.tobytes(), partial(self._everyone_at_the_mean_of, core))
+        space, everyone = self._recent.get(shared.tobytes(), partial(self._everyone_at_the_mean_of, shared))
         embedded = everyone[train]
         size = np.mean([np.linalg.norm(np.nan_to_num(row)) for row in embedded[:_SAMPLE]])
-        if np.linalg.norm(column_means(embedded)) > _FOR_A_CORE * size:
+        if np.linalg.norm(column_means(embedded)) > _SHARED_TOLERANCE * size:
             return self.fit(design, train)
         model, evidence = self._model(design, train, space, embedded)
         everyones = replace(self.data, features=everyone)
@@ -190,17 +193,18 @@ class TangentFitter(Fitter):
         if not in_span.any():
             return super().scorer(train, test)
         axes, lengths = axes[:, in_span], np.sqrt(values[in_span])
-        training, held_out = axes * lengths, held_out @ features.T @ axes / lengths
-        return lambda design: _trained(training, design, train).decide(held_out)
+        training = axes * lengths  # coordinates that keep every inner product between training people
+        projected = (held_out @ features.T) @ axes / lengths
+        return lambda design: _trained(training, design, train).decide(projected)
 
     def _space_of(self, rows: Indices) -> tuple[TangentSpace, Array]:
-        return TangentSpace.fit(self.data.features[rows], self.inverses[rows], _FOR_CLASSIFICATION)
+        return TangentSpace.fit(self.data.features[rows], self.inverses[rows], _TOLERANCE)
 
-    def _everyone_at_the_mean_of(self, core: Indices) -> tuple[TangentSpace, Array]:
-        space, embedded = self._space_of(core)
+    def _everyone_at_the_mean_of(self, shared: Indices) -> tuple[TangentSpace, Array]:
+        space, embedded = self._space_of(shared)
         everyone = np.empty((len(self.data.features), embedded.shape[1]), embedded.dtype)
-        others = np.delete(np.arange(len(everyone)), core)
-        everyone[core], everyone[others] = embedded, space.embed(self.data.features[others])
+        others = np.delete(np.arange(len(everyone)), shared)
+        everyone[shared], everyone[others] = embedded, space.embed(self.data.features[others])
         return space, everyone
 
     def _adjusted(self, embedded: Array, train: Indices) -> tuple[Adjustment, Array]:

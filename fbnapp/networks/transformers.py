@@ -251,7 +251,7 @@ class Coactivity(_PerScan):
         return coactivation.coactivity_features(tensor, self.intervals)
 
     def _feature_names(self, regions: list[str]) -> list[str]:
-        lags = [f"lag{first}" if first == last else f"lag{first}to{last}" for first, last in self.intervals]
+        lags = [coactivation.interval_name(interval) for interval in self.intervals]
         entries = np.argwhere(coactivation.distinct_entries(len(regions), self.intervals))
         return [f"{lags[interval]}:{regions[earlier]}--{regions[later]}" for interval, earlier, later in entries]
 

@@ -123,6 +123,15 @@ class Findings:
         """Format a permutation p-value for a table."""
         return f"{p_text(p_value)} (floor)" if self._is_at_floor(p_value) else p_text(p_value)
 
+    def tested_value(self, row: Any) -> float | None:
+        """Return what a metric's p-value belongs to, if that is not the metric's own value."""
+        return self.analysis.facts.tested_on_fixed_folds.get(row.get("model"), {}).get(row.get("metric"))
+
+    def p_cell_of(self, row: Any) -> str:
+        """Format a metric's p-value, with the value that was tested where that is another."""
+        cell, tested = self.p_cell(row["p_value"]), self.tested_value(row)
+        return f"{cell}, testing {tested:.2f}" if cell and tested is not None else cell
+
     @property
     def scheme(self) -> str:
         """The validation scheme in words."""
@@ -191,10 +200,9 @@ class Findings:
         test = "" if np.isnan(p_value) else f"; permutation p = {p_text(p_value)}"
         if self._is_at_floor(p_value):
             test += f", the lowest that {self.analysis.evaluation.n_permutations:,} permutations can give"
-        own_folds = self.analysis.facts.tested_on_fixed_folds.get(self.primary, {})
-        if row.get("metric") in own_folds:
+        if (tested := self.tested_value(row)) is not None:
             untuned = "at default settings " if (self.analysis.table("tuning")["model"] == self.primary).any() else ""
-            test += f", for the {own_folds[row['metric']]:.2f} that it reached {untuned}on the test's own folds"
+            test += f", for the {tested:.2f} that it reached {untuned}in the cross-validation that was permuted"
         return f"{row['value']:.2f} (95% interval {row['ci_low']:.2f} to {row['ci_high']:.2f}{test})"
 
     def _reached(self, row: Any) -> str:

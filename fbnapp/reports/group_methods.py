@@ -180,20 +180,25 @@ def _validation(findings: Findings) -> str:
 
 
 def _how_permuted(findings: Findings) -> str:
-    analysis, own_folds = findings.analysis, findings.analysis.facts.tested_on_fixed_folds
-    text = ", with the scores fixed" if findings.is_held_out else ", each with new fits"
-    if not findings.is_held_out and not own_folds:
+    analysis, on_fixed_folds = findings.analysis, findings.analysis.facts.tested_on_fixed_folds
+    folds_are_drawn = analysis.evaluation.cv == "kfold"
+    if findings.is_held_out:
+        text = ", with the scores fixed"
+    elif folds_are_drawn and not on_fixed_folds:
         text = ", each with new folds and new fits"
+    else:
+        text = ", each with new fits"
     text += ", corrected over models by the maximum statistic." if analysis.evaluation.permute_all else "."
-    if own_folds:
+    if folds_are_drawn and on_fixed_folds:
         text += (
-            f" For {listing(own_folds, 30)}, what was tested was the result of one further cross-validation, whose "
-            "folds ignored the labels and were the same for the true labels and for every permutation."
+            f" For {listing(on_fixed_folds, 30)}, what was tested was the result of one further cross-validation, "
+            "pooled over its folds, which ignored the labels and were the same for the true labels and for every "
+            "permutation."
         )
-        if tuned := [name for name in own_folds if name in set(analysis.table("tuning")["model"])]:
-            text += f" In that test, {listing(tuned, 30)} had the default settings, without tuning."
-        if findings.primary not in own_folds:
+        if findings.primary not in on_fixed_folds:
             text += f" For {findings.primary}, the folds were drawn again for each permutation."
+    if tuned := [name for name in on_fixed_folds if name in set(analysis.table("tuning")["model"])]:
+        text += f" In the test, {listing(tuned, 30)} had the default settings, without tuning."
     return text
 
 

@@ -29,7 +29,7 @@ def _model_rows(findings: Findings) -> list[list[str]]:
         cells = [model]
         for metric in (headline, adjusted):
             row = findings.row(metric, model)
-            cells += [with_interval(row), findings.p_cell(row["p_value"])]
+            cells += [with_interval(row), findings.p_cell_of(row)]
         cells += [with_interval(findings.row(metric, model)) for metric in plain]
         cells += [f"{findings.row(share, model)['value']:.2f}".replace("nan", "n/a") for share in shares]
         rows.append(cells)

@@ -132,6 +132,15 @@ def test_the_test_on_fixed_folds_is_calibrated_where_labels_follow_site():
     assert 0.4 <= np.mean(found <= 0.5) <= 0.57
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_the_test_on_fixed_folds_finds_a_plain_effect_in_a_small_study(seed):
+    labels = np.arange(16) % 2
+    features = np.random.default_rng(seed).normal(size=(16, 20)) + 3 * labels[:, None]
+    fitter = SelectionLearner("svm", 0.05).bind(Data.of(features), Context())
+    null, observed = permutation_test(fitter, Design.of(labels), Scheme(), 99, seed)
+    assert p_values(observed[:1], null[:, :1])[0] <= 0.02
+
+
 def test_a_tuned_model_is_tested_at_its_defaults_and_a_rare_class_does_not_stop_that():
     rng, design = np.random.default_rng(0), Design.of(np.arange(12) < 2)
     plain = SelectionLearner("svm", 0.2).bind(Data.of(rng.normal(size=(12, 20))), Context())

@@ -68,7 +68,7 @@ def _metric_rows(findings: Findings, metrics: list[str]) -> list[list[str]]:
     for metric in metrics:
         own = [findings.row(metric, name) for name in findings.models]
         rows.append([heading(metric), *map(with_interval, own)])
-        if any(p_values := [findings.p_cell(row["p_value"]) for row in own]):
+        if any(p_values := [findings.p_cell_of(row) for row in own]):
             rows.append(["Permutation p", *p_values])
     return rows
 
@@ -121,13 +121,13 @@ def _plot_permutations(findings: Findings, ax: Axes) -> str:
     if not findings.permutations:
         return ""
     null = findings.analysis.table("permutations").query("model == @findings.primary")[findings.headline]
-    own_folds = findings.analysis.facts.tested_on_fixed_folds.get(findings.primary)
-    value = own_folds[findings.headline] if own_folds else findings.row(findings.headline)["value"]
-    plot_null(null, value, ax, label=heading(findings.headline))
+    row = findings.row(findings.headline)
+    tested = findings.tested_value(row)
+    plot_null(null, row["value"] if tested is None else tested, ax, label=heading(findings.headline))
     caption = f" On the right, what {findings.primary} scores with shuffled labels. A real effect lies beyond the grey."
-    return (
-        f"{caption} This test has folds of its own, where the true labels give {value:.2f}." if own_folds else caption
-    )
+    if tested is not None:
+        caption += f" In the cross-validation that was permuted, the true labels give {tested:.2f}."
+    return caption
 
 
 def _predicted_against_true(findings: Findings) -> Picture:
