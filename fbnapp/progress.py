@@ -36,7 +36,7 @@ def progress(title: str, total: int, only_if_slow: bool = False) -> Iterator[Tic
 def in_words(seconds: float) -> str:
     """Round a duration to the unit that suits it."""
     if seconds < 100:
-        return f"{max(seconds, 2):.0f} seconds"
+        return f"{seconds:.0f} s"
     return f"{seconds / 60:.0f} minutes" if seconds < 100 * 60 else f"{seconds / 3600:.0f} hours"
 
 

@@ -118,7 +118,7 @@ class Options:
 
         without_t_test = "none of the models selects features by a t-test"
         yield not any(model.learner.grids() for model in self.models), ["tune"], without_t_test
-        fitted = [*self.models, *[MODELS["fusion"]] * chosen.ablations]
+        fitted = [*self.models, MODELS["fusion"]] if chosen.ablations else list(self.models)
         yield not any(model.learner.grids() for model in fitted), ["classifier", "p_threshold"], without_t_test
         adjusted = any(model.uses_brain and self.learner_of(model).adjustable for model in fitted)
         yield not adjusted, ["covariates", "harmonize"], "forests and the covariates model are never adjusted"

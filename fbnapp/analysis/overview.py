@@ -47,7 +47,7 @@ def _far_out(values: Array, least_spread: float = 1e-9) -> Mask:
 
 
 def _correlations(edges: Array, motion: Array) -> Array:
-    """Correlate each edge with head motion across people. There are none if motion is unknown or constant."""
+    """Correlate each edge with head motion across people. There are none if motion has under three values."""
     known = ~np.isnan(motion)
     if len(np.unique(motion[known])) < 3:
         return np.empty(0)

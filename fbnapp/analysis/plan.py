@@ -23,6 +23,7 @@ from fbnapp.analysis.outcome import Analysis, Facts
 from fbnapp.analysis.overview import overview
 from fbnapp.analysis.provenance import METHOD_VERSION, software_versions
 from fbnapp.analysis.study import Study
+from fbnapp.analysis.table.columns import Numbers
 from fbnapp.analysis.table.people import People
 from fbnapp.analysis.table.roles import same_measure
 from fbnapp.analysis.validation import Validation
@@ -101,10 +102,8 @@ class Plan:
                 if straddling := _copies_of_the_tested(cohort, copies):
                     signatures = signatures.among(np.flatnonzero([s not in straddling for s in cohort.subjects]))
                     cohort, copies = cohort.without(straddling), signatures.copies()
-                    store, design = (
-                        store.of(cohort.sessions, store.regions, keep_mb),
-                        checked_design(cohort, self.options),
-                    )
+                    store = store.of(cohort.sessions, store.regions, keep_mb)
+                    design = checked_design(cohort, self.options)
                 design = completed_design(design, cohort, copies)
                 validation = Validation(cohort, design, store, self.options, facts, signatures)
                 tables, models = validation.run()
@@ -160,7 +159,10 @@ class Plan:
             unit=cohort.number.unit if cohort.number else None,
             atlas_forms={own.provenance.atlas: own.provenance.atlas_form for own in in_each_atlas},
             readings=cohort.readings(),
-            further_columns={name: type(column).__name__.lower() for name, column in cohort.further_columns.items()},
+            further_columns={
+                name: "numbers" if isinstance(column, Numbers) else "categories"
+                for name, column in cohort.further_columns.items()
+            },
             correlates=list(dict.fromkeys(correlate_name(cohort, name) for name in options.labels.correlates)),
             rules=cohort.criteria.in_words(),
             undecided=cohort.criteria.undecided(cohort.subjects),
@@ -175,7 +177,8 @@ class Plan:
         models = [self.trained.sentence, self.trained.target] if self.trained else self.options.models
         digest = hashlib.sha256(repr((scans, cohort.regions, cohort.values_in_use(), self.target, models)).encode())
         given = [features.of(cohort.subjects, cohort.rows) for features in self._given_features]
-        for values in self.trained.arrays().values() if self.trained else given:
+        arrays = self.trained.arrays().values() if self.trained else given
+        for values in arrays:
             digest.update(values.tobytes())
         return digest.hexdigest()
 

@@ -86,8 +86,10 @@ def matched_target(cohort: Cohort, model: FittedModel, positive: str | None) -> 
     """Return the model's number or classes under the new dataset's names."""
     if isinstance(model.target, Number):
         return Number(cohort.roles.label or model.target.name)
-    column, trained = str(cohort.roles.label), model.target.names
-    present = sorted(set(filter(None, cohort.values(cohort.roles.label))))
+    column, trained = cohort.roles.label, model.target.names
+    if column is None:
+        return model.target
+    present = sorted(set(filter(None, cohort.values(column))))
     key = cohort.table.categories(column).key
     for spelling in (cohort.name_of, str):  # a model may know the classes by their names or by their codes
         own_name = {key(spelling(value)): cohort.name_of(value) for value in present}

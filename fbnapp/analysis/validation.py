@@ -140,13 +140,13 @@ class Validation:
         with progress(f"Permutations of {name}", permutations, only_if_slow=True) as tick:
             permuted = self.trial.permuted(fitter, validated.out_of_fold.scores, permutations, workers, tick)
         self.validated[name] = replace(validated, permuted=permuted)
-        folds_differ = self.options.evaluation.cv == "kfold"  # the other schemes ignore the labels as it is
+        is_the_headline = self.options.evaluation.cv == "leave-site-out" and not setup.is_tuned
         if permuted is None:
             self.facts.notes.append(
                 f"The model {name} has no permutation test, which uses its settings before tuning: "
                 "under those, nobody has any of its features."
             )
-        elif permuted.observed is not None and (folds_differ or setup.is_tuned):
+        elif permuted.observed is not None and not is_the_headline:
             values = zip(self.target.tested_metrics, permuted.observed.tolist(), strict=True)
             self.facts.tested_on_fixed_folds[name] = dict(values)
 

@@ -38,12 +38,13 @@ def signals_from_image(run: Run, record: RunRecord, atlases: list[Atlas], settin
     if settings.motion_filter:
         confounds.filter_motion(settings.motion_filter, tr)
     displacement = confounds.displacement(required=settings.fd_thresh > 0)[dummies:]
-    kept = ~(displacement > (settings.fd_thresh or np.inf))
+    limit = settings.fd_thresh or np.inf
+    kept = np.isnan(displacement) | (displacement <= limit)
     regressors = confounds.regressors(STRATEGIES[settings.denoise_strategy])[dummies:]
     freedom = degrees_of_freedom(kept, tr, regressors.shape[1], settings.band)
     try:
         quality.check_duration(kept, tr, settings.min_time)
-        if freedom < MIN_DEGREES_OF_FREEDOM:
+        if freedom < MIN_DEGREES_OF_FREEDOM:  # the advice tries every strategy, so it is worked out only then
             quality.check_freedom(freedom, _what_would_fit(confounds, kept, tr, settings))
     except quality.ExclusionError as error:
         return [unusable_run(run, record, error)] * len(atlases)

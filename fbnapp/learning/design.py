@@ -63,6 +63,12 @@ class Design:
         """The codes that folds are stratified by: for classes, the labels."""
         return self.target.groups(self.labels)
 
+    @property
+    def family_sites(self) -> Indices:
+        """For each person, the site of their family's first member."""
+        first_member = np.unique(self.families, return_index=True)[1]
+        return self.sites[first_member[self.families]]
+
     def subset(self, rows: Indices) -> Self:
         """Return the design of some of the people."""
         return type(self)(
@@ -130,8 +136,7 @@ class Scheme:
         if self.kind == "loo":
             return design.families[None]
         if self.kind == "leave-site-out":
-            first_member = np.unique(design.families, return_index=True)[1]
-            return codes(design.sites[first_member[design.families]])[None]
+            return codes(design.family_sites)[None]
         if self.kind != "kfold":
             raise ValueError(f"The scheme must be one of {SCHEMES}, not '{self.kind}'.")
         count = max(2, min(self.folds, design.families_per_group().min()))

@@ -117,8 +117,17 @@ class Fitter(ABC):
         return self.fit(design, train).scores(test)
 
     def scorer(self, train: Indices, test: Indices) -> Callable[[Design], Array]:
-        """Return what does the same for one labelling after another. Work that needs no label may be done once."""
-        return lambda design: self.scores_after(design, train, test)
+        """Return what scores the same people under one labelling after another. What needs no label may be done once.
+
+        The training people's mean score is subtracted. It follows the classes' shares in the training fold, which are
+        the reverse of those in the test fold, and would hide an effect when folds are pooled.
+        """
+
+        def score(design: Design) -> Array:
+            fit = self.fit(design, train)
+            return fit.scores(test) - fit.scores(train).mean(axis=0)
+
+        return score
 
     def untuned(self) -> "Fitter | None":
         """Return the fitter at its default settings, or ``None`` if nobody has features under those."""

@@ -69,8 +69,7 @@ def _on_fixed_folds(
     blind = replace(design, labels=np.zeros_like(design.labels))
     folds = replace(scheme, repeats=1).draw(blind, np.random.default_rng([seed, 5]))
     splits = splits_of(folds)
-    # Such a fold may hold few pairs of unlike people, or none. Pooling biases the true and the shuffled labels alike.
-    pooled = scheme.kind != "leave-site-out"
+    pooled = scheme.kind != "leave-site-out"  # a small fold may hold one class alone
 
     def score(labellings: list[Design], split: Split) -> list[Array]:
         scorer, scores = fitter.scorer(split.train, split.test), []

@@ -111,8 +111,9 @@ class SelectionFitter(Fitter):
 
         def score(design: Design) -> Array:
             selected = screen.separation(design.responses[train]).select(p_threshold) if p_threshold else slice(None)
-            fitted = self.learner.train(features[:, selected], design.labels[train], design.target, self.context.seed)
-            return fitted.decide(held_out[:, selected])
+            training = features[:, selected]
+            fitted = self.learner.train(training, design.labels[train], design.target, self.context.seed)
+            return fitted.decide(held_out[:, selected]) - fitted.decide(training).mean(axis=0)
 
         return score
 

@@ -195,7 +195,7 @@ class TangentFitter(Fitter):
         axes, lengths = axes[:, in_span], np.sqrt(values[in_span])
         training = axes * lengths  # coordinates that keep every inner product between training people
         projected = (held_out @ features.T) @ axes / lengths
-        return lambda design: _trained(training, design, train).decide(projected)
+        return lambda design: projected @ _trained(training, design, train).weights  # the mean score is the intercept
 
     def _space_of(self, rows: Indices) -> tuple[TangentSpace, Array]:
         return TangentSpace.fit(self.data.features[rows], self.inverses[rows], _TOLERANCE)

@@ -133,6 +133,13 @@ class Findings:
         return f"{cell}, testing {tested:.2f}" if cell and tested is not None else cell
 
     @property
+    def p_legend(self) -> str:
+        """What explains such cells, if there are any."""
+        if not self.analysis.facts.tested_on_fixed_folds:
+            return ""
+        return 'The value after "testing" is the one that p belongs to: that of the cross-validation that was permuted.'
+
+    @property
     def scheme(self) -> str:
         """The validation scheme in words."""
         if self.is_held_out:

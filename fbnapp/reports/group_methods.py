@@ -189,13 +189,13 @@ def _how_permuted(findings: Findings) -> str:
     else:
         text = ", each with new fits"
     text += ", corrected over models by the maximum statistic." if analysis.evaluation.permute_all else "."
-    if folds_are_drawn and on_fixed_folds:
+    if on_fixed_folds and analysis.evaluation.cv != "leave-site-out":
         text += (
             f" For {listing(on_fixed_folds, 30)}, what was tested was the result of one further cross-validation, "
-            "pooled over its folds, which ignored the labels and were the same for the true labels and for every "
-            "permutation."
+            "whose folds ignored the labels and were the same for the true labels and for every permutation. Their "
+            "scores were pooled, after the mean score of each fold's training set was subtracted."
         )
-        if findings.primary not in on_fixed_folds:
+        if folds_are_drawn and findings.primary not in on_fixed_folds:
             text += f" For {findings.primary}, the folds were drawn again for each permutation."
     if tuned := [name for name in on_fixed_folds if name in set(analysis.table("tuning")["model"])]:
         text += f" In the test, {listing(tuned, 30)} had the default settings, without tuning."

@@ -9,8 +9,9 @@ from fbnapp.reports.wording import TITLES
 def summary_text(analysis: Analysis) -> str:
     """Return the table of models, the findings and the notes."""
     findings = Findings(analysis)
+    has_table = findings.models and not findings.site_is_label
     parts = [
-        _aligned(_model_rows(findings)) if findings.models and not findings.site_is_label else "",
+        f"{_aligned(_model_rows(findings))}\n{findings.p_legend}".strip() if has_table else "",
         "\n".join([*findings.opening(), *further_results(findings)]),
         "\n".join(f"- {note}" for note in (*what_was_used(findings), *cautions(findings))),
     ]

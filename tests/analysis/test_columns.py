@@ -113,7 +113,7 @@ def test_a_data_frame_is_cleaned_as_a_file_is_and_comes_back():
     )
     people = People.from_frame(frame)
     for each in (people, People.from_frame(people.to_frame())):
-        assert each.values("dx", ["01", "02", "03"]) == ["1", None, "2"]
+        assert each.categories("dx").of(["01", "02", "03"]) == ["1", None, "2"]
         assert {name: each.read(name).of(each.rows) for name in each.columns[2:]} == {
             "age": [89, None, 20],
             "fd": [0.1, 0.2, 0.3],

@@ -216,3 +216,15 @@ def test_coded_classes_get_their_names_from_the_sidecar_or_the_option(tmp_path):
         options = "--apply-model", output / "group" / model / "models/multiview", "--exclude", "site=NYU,YALE"
         applied = predictions(f"{model}-applied", *options)
         assert applied.groupby("label")["probability"].mean().round().to_dict() == {"Autism": 1, "Control": 0}
+
+
+def test_predictions_for_another_study_name_its_labels_as_they_name_the_classes():
+    rng = np.random.default_rng(0)
+    first, second = (
+        fbnapp.Study([simulated_scan(rng, coupling=2 * (row % 2)) for row in range(20)], people, tr=2)
+        for people in [pd.DataFrame({"diagnosis": [1, 2] * 10})] * 2
+    )
+    results = fbnapp.analyse(first, class_names={1: "control", 2: "patient"}, positive_class="2", **QUICK)
+    predictions = results.predict(second)
+    assert list(predictions["label"]) == ["control", "patient"] * 10
+    assert (predictions["label"] == predictions["predicted"]).mean() > 0.7

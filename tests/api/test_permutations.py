@@ -26,7 +26,8 @@ def test_each_p_value_stands_beside_the_value_that_was_tested(study, tmp_path):
     results = fbnapp.analyse(study, models=["multiview", "pearson"], permute_all=True, **QUICK)
     summary, methods = summary_and_methods(results, tmp_path)
     tested = f"testing {results.facts.tested_on_fixed_folds['pearson']['auc_within_site']:.2f}"
-    assert summary.count("testing") == summary.count(tested) == 1
+    assert summary.count("testing 0") == summary.count(tested) == 1
+    assert 'The value after "testing"' in summary
     assert tested in (tmp_path / "analysis/report.html").read_text()
     assert "For pearson, what was tested was the result of one further cross-validation" in methods
 

@@ -29,10 +29,15 @@ def read(path, text, subjects=SUBJECTS, id_column=None):
     return read_table([path], subjects, id_column)
 
 
+def values(table, column, subjects):
+    table.categories(column).check(subjects)
+    return table.categories(column).of(subjects)
+
+
 def classes(table, **options):
     settings = Labels(**options)
     column = find_roles(table, settings).label
-    return order_classes(table, column, filter(None, table.values(column, table.rows)), settings.positive_class)
+    return order_classes(table, column, filter(None, values(table, column, table.rows)), settings.positive_class)
 
 
 @st.composite
@@ -66,7 +71,7 @@ def saved_tables(draw):
 def test_any_way_of_saving_reads_back(path, text):
     table = read(path, text)
     roles = find_roles(table, Labels())
-    first, second, third = table.values(roles.label, SUBJECTS)
+    first, second, third = values(table, roles.label, SUBJECTS)
     assert sorted(table.rows) == SUBJECTS
     assert first == third
     assert classes(table) == [first, second] == [first, "patient, treated"]
@@ -84,13 +89,13 @@ def test_any_text_gives_a_table_or_a_message(path, pieces):
 
 
 def test_ids_that_differ_only_in_zeros_stay_apart(path):
-    assert read(path, "id\tdx\n1\ta\n01\tb\n", ["1", "01"]).values("dx", ["1", "01"]) == ["a", "b"]
-    assert read(path, "id\tdx\n1\ta\n01\tb\n", ["01"]).values("dx", ["01"]) == ["b"]
+    assert values(read(path, "id\tdx\n1\ta\n01\tb\n", ["1", "01"]), "dx", ["1", "01"]) == ["a", "b"]
+    assert values(read(path, "id\tdx\n1\ta\n01\tb\n", ["01"]), "dx", ["01"]) == ["b"]
 
 
 def test_the_id_column_is_the_one_that_matches_the_files(path):
     table = read(path, "subject,FILE_ID,dx\n1,NYU_0050952,a\n2,no_filename,b\n", ["0050952"])
-    assert table.values("dx", ["0050952"]) == ["a"]
+    assert values(table, "dx", ["0050952"]) == ["a"]
 
 
 def test_someone_whose_id_is_no_label_is_still_listed(path):
@@ -110,6 +115,7 @@ def test_someone_whose_id_is_no_label_is_still_listed(path):
         ("id\tdx\n001\tcontrol\nsub-001\tpatient\n", "sub-001 is listed with 'control' and 'patient'"),
         ("id\tdx\n001\t1\n002\t2\n", "has the values 1 and 2. Name the patients' value with --positive-class"),
         ("id\tdx\n001\tcontrol\n002\thealthy\n", "--positive-class"),
+        ("id\tdx\n001\tAlzheimer\n002\tnormal pressure hydrocephalus\n", "--positive-class"),
         ("id\tdx\tgroup\n001\ta\tb\n", "Choose with --label-column"),
     ],
 )
@@ -147,7 +153,7 @@ def real_table(real_data, name):
 def test_openneuro_tables_need_no_flag(real_data, name, counts, site, sex):
     table = real_table(real_data, name)
     roles = find_roles(table, Labels())
-    assert Counter(filter(None, table.values(roles.label, table.rows))) == counts
+    assert Counter(filter(None, values(table, roles.label, table.rows))) == counts
     assert classes(table) == list(counts)
     assert (roles.site, roles.sex, roles.age) == (site, sex, "age")
     assert table.numbers("age", table.rows) == [None if age != age else age for age in read_tsv(table.name)["age"]]
@@ -162,7 +168,7 @@ def test_abide_s_phenotype_file(real_data):
     table = read_table(find_table(real_data / "tables/abide_pcp"), ["0050952", "0051095"])
     roles = find_roles(table, Labels())
     assert list(vars(roles).values()) == ["DX_GROUP", "SITE_ID", None, "AGE_AT_SCAN", "SEX", "func_mean_fd"]
-    assert table.values("DX_GROUP", ["0050952", "0051095"]) == ["1", "2"]
+    assert values(table, "DX_GROUP", ["0050952", "0051095"]) == ["1", "2"]
     assert min(filter(None, table.numbers("FIQ", table.rows))) > 0
     with pytest.raises(InputError, match="--positive-class"):
         classes(table)
@@ -171,7 +177,7 @@ def test_abide_s_phenotype_file(real_data):
 
 def test_cni_s_one_row_tables(real_data):
     table = read_table(find_table(real_data / "tables/cni"), ["044"])
-    assert table.values(find_roles(table, Labels()).label, ["044"]) == ["ADHD"]
+    assert values(table, find_roles(table, Labels()).label, ["044"]) == ["ADHD"]
 
 
 @pytest.mark.parametrize(
@@ -184,14 +190,14 @@ def test_cni_s_one_row_tables(real_data):
     ],
 )
 def test_r_s_row_names(path, text):
-    assert read(path, text).values("dx", ["001", "002"]) == ["a", "b"]
+    assert values(read(path, text), "dx", ["001", "002"]) == ["a", "b"]
 
 
 def test_row_numbers_are_not_taken_for_ids(path):
     text = '"","code","dx"\n"1","002","b"\n"2","001","a"\n'
     with pytest.raises(InputError, match="Name it with --id-column"):
         read(path, text)
-    assert read(path, text, id_column="code").values("dx", ["001", "002"]) == ["a", "b"]
+    assert values(read(path, text, id_column="code"), "dx", ["001", "002"]) == ["a", "b"]
 
 
 def test_a_workbook(tmp_path):
@@ -261,5 +267,5 @@ def test_a_row_for_each_session(path):
 def test_r_s_default_of_spaces_between_quoted_cells(tmp_path, text):
     (path := tmp_path / "people.txt").write_text(text)
     people = read_table([path], ["01", "02"])
-    assert people.values("dx", ["01", "02"]) == ["control", "mild AD"]
+    assert people.categories("dx").of(["01", "02"]) == ["control", "mild AD"]
     assert people.numbers("age", ["01", "02"]) == [None, 71]

@@ -141,6 +141,14 @@ def test_the_test_on_fixed_folds_finds_a_plain_effect_in_a_small_study(seed):
     assert p_values(observed[:1], null[:, :1])[0] <= 0.02
 
 
+def test_on_fixed_folds_shuffled_labels_score_a_half():
+    """Weak features leave an SVM little but its intercept, which points away from the test fold's classes."""
+    features = 0.15 * np.random.default_rng(0).normal(size=(30, 66))
+    fitter = SelectionLearner("svm", 0.01).bind(Data.of(features), Context())
+    null = permutation_test(fitter, Design.of(np.arange(30) % 2), Scheme(), 199, 0).null
+    assert null.mean() == pytest.approx(0.5, abs=0.06)
+
+
 def test_a_tuned_model_is_tested_at_its_defaults_and_a_rare_class_does_not_stop_that():
     rng, design = np.random.default_rng(0), Design.of(np.arange(12) < 2)
     plain = SelectionLearner("svm", 0.2).bind(Data.of(rng.normal(size=(12, 20))), Context())

@@ -183,7 +183,8 @@ def test_one_fold_scores_many_labellings_as_refitting_does(name, classes):
     fitter, rng = MODELS[name].learner.bind(data, Context()), np.random.default_rng(0)
     scorer = fitter.scorer(TRAIN, TEST)
     for labelling in (design, design.shuffled(rng), design.shuffled(rng)):
-        np.testing.assert_allclose(scorer(labelling), fitter.fit(labelling, TRAIN).scores(TEST), atol=0.005)
+        fit = fitter.fit(labelling, TRAIN)
+        np.testing.assert_allclose(scorer(labelling), fit.scores(TEST) - fit.scores(TRAIN).mean(axis=0), atol=0.005)
 
 
 def simulated_covariances(labels, seed=0):

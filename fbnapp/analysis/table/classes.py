@@ -9,9 +9,16 @@ from fbnapp.cells import as_number
 from fbnapp.errors import InputError, did_you_mean, listing
 
 _CONTROLS = {
-    *("control", "controls", "ctrl", "ctl", "con", "healthy", "normal", "typical", "typically", "neurotypical"),
+    *("control", "controls", "ctrl", "ctl", "con", "healthy", "neurotypical"),
     *("hc", "hcs", "nc", "cn", "td", "tdc", "tc", "hv", "comparison"),
 }
+_NORMAL = {"normal", "typical", "typically"}
+_BESIDE_NORMAL = {
+    *("developing", "developed", "development", "cognitive", "cognitively", "cognition", "neurologically", "aging"),
+    *("ageing", "hearing", "weight", "readers", "young", "older", "elderly", "child", "children", "adult", "adults"),
+    *("subject", "subjects", "participant", "participants", "volunteer", "volunteers", "group"),
+}
+"""With other words, "normal" or "typical" may be part of a disease's name, as in normal pressure hydrocephalus."""
 _LONGEST_NAME = 40
 """A longer meaning in a sidecar is a description."""
 
@@ -90,4 +97,6 @@ def order_classes(table: People, column: str, present: Iterable[str], positive: 
 def is_control(name: str) -> bool:
     """Whether a class's name says that it is the control group."""
     words = set(re.findall(r"[a-z]+", name.casefold()))
-    return bool(words & _CONTROLS) and not words & {"non", "not", "no", "disorder", "patient", "patients"}
+    if words & {"non", "not", "no", "disorder", "patient", "patients"}:
+        return False
+    return bool(words & _CONTROLS) or (bool(words & _NORMAL) and words <= _NORMAL | _BESIDE_NORMAL)

@@ -111,11 +111,6 @@ class People:
         read = self.read(column)
         return read if isinstance(read, Numbers) else self._cells(column).as_numbers()
 
-    def values(self, column: str, subjects: Collection[str]) -> list[str | None]:
-        """Return people's categories, or stop if one of them is in doubt."""
-        self.categories(column).check(subjects)
-        return self.categories(column).of(subjects)
-
     def numbers(self, column: str, subjects: Collection[str]) -> list[float | None] | None:
         """Return people's numbers, or stop if one of them is in doubt. A column of categories gives ``None``."""
         if not isinstance(read := self.read(column), Numbers):

@@ -13,7 +13,10 @@ LABEL_COLUMNS = ("diagnosis", "group", "dx", "dxgroup")
 _SITES = ("site", "siteid", "sitename", "center", "centre", "scanner", "scannerid", "scannerserialnumber")
 _FAMILIES = ("familyid", "famid", "relfamilyid")
 _MEASURED = {"age": AGE_COLUMNS, "sex": SEX_COLUMNS, "motion": MOTION_COLUMNS}
-_GROUPING = re.compile(r"site|scanner|serial|manufacturer|centre|center|fam(?!ous)|twin|sibling|pedigree|household")
+_GROUPING = re.compile(
+    r"(?<!compo)site|scanner|serial|manufacturer|centre|center"
+    r"|fam(?!ous|ilyincome|ilyhistory)|twin|sibling|pedigree|household(?!income)"
+)
 
 
 @dataclass(frozen=True)

@@ -50,11 +50,13 @@ def _tables(findings: Findings, shown: list[str]) -> Iterator[Part]:
     analysis, names, classes = findings.analysis, findings.models, findings.analysis.facts.classes
     others = [metric for metric in findings.words.other_metrics if metric not in shown]
     macro = "; macro averages over the classes." if len(classes) > 2 else "."
+    remarks = f"{macro} {findings.p_legend}".strip()
     if findings.several_sites:
-        yield Table(f"The metrics with their 95% intervals{macro}", ["", *names], _metric_rows(findings, shown))
+        yield Table(f"The metrics with their 95% intervals{remarks}", ["", *names], _metric_rows(findings, shown))
         yield Table(f"More metrics. {_ACROSS_SITES}", ["", *names], _metric_rows(findings, others))
     else:
-        yield Table(f"Every metric with its 95% interval{macro}", ["", *names], _metric_rows(findings, shown + others))
+        rows = _metric_rows(findings, shown + others)
+        yield Table(f"Every metric with its 95% interval{remarks}", ["", *names], rows)
     yield from _comparisons(findings)
     if not (by_class := analysis.table("class_metrics")).empty:
         own = by_class[by_class["model"] == findings.primary]

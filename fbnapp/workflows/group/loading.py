@@ -50,7 +50,8 @@ def load(
     if not output.is_dir():
         raise InputError(f"{output}: no such folder. Run the participant level first.")
     frame = participants if isinstance(participants, pd.DataFrame) else None
-    options |= {"participants_file": participants} if frame is None and participants is not None else {}
+    if frame is None and participants is not None:
+        options["participants_file"] = participants
     given = {name: checked(name, value) for name, value in options.items() if value is not None}
     return load_study(Settings.of(Path(bids_dir or _input_of(output)), output, "group", **given), frame)
 

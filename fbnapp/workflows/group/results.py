@@ -2,6 +2,7 @@
 
 import logging
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from fbnapp.analysis.options import Options
 from fbnapp.analysis.outcome import Analysis
 from fbnapp.analysis.plan import Plan
 from fbnapp.analysis.study import Study
+from fbnapp.analysis.table.classes import name_classes
 from fbnapp.analysis.table.roles import same_measure
 from fbnapp.derivatives.analysis import read_analysis
 from fbnapp.derivatives.saved_models import load_model
@@ -69,8 +71,7 @@ class Results(Analysis):
         scored = applied.predictions.drop(columns=["repeat", "fold"]).set_index("participant_id")
         predictions = scored.reindex(identifiers).reset_index()
         if label := columns.get("label"):
-            read = study.table.categories(label) if self.target.has_classes else study.table.as_numbers(label)
-            predictions["label"] = read.of(study.subjects)
+            predictions["label"] = self._labels_in(study, label)
         return predictions
 
     def fitted(self, model: str | None = None) -> FittedModel:
@@ -103,6 +104,18 @@ class Results(Analysis):
 
     def __repr__(self) -> str:
         return summary_text(self)
+
+    def _labels_in(self, study: Study, column: str) -> Sequence[str | float | None]:
+        """Return another study's labels. A code gets the name that the class has here, so that the two compare."""
+        if not self.target.has_classes:
+            return study.table.as_numbers(column).of(study.subjects)
+        categories = study.table.categories(column)
+        names = {categories.key(code): name for code, name in name_classes(study.table, column, []).items()}
+        for pair in self.facts.settings.get("class_names") or ():
+            code, _, name = pair.partition("=")
+            names[categories.key(code.strip())] = name.strip()
+        names = {key: name for key, name in names.items() if name in self.target.names}
+        return [value and names.get(categories.key(value), value) for value in categories.of(study.subjects)]
 
     def _columns_in(self, study: Study) -> dict[str, str | None]:
         """Return the columns that were used here, by role, as far as another study has them too."""
