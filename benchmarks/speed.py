@@ -30,13 +30,13 @@ from fbnapp.derivatives.tables import read_numbers
 from fbnapp.inputs.atlases import aal
 from fbnapp.inputs.images import read_labels
 from fbnapp.learning.design import Design, Scheme
-from fbnapp.learning.engine import Data
+from fbnapp.learning.engine import INNER_SCHEME, Data
 from fbnapp.learning.estimators import covariances
 from fbnapp.learning.evaluation import evaluate
 from fbnapp.learning.learners import Context
 from fbnapp.learning.selection import P_GRID, SelectionLearner
 from fbnapp.learning.tangent import TangentFitter
-from fbnapp.learning.tuning import INNER_SCHEME, Stage, TunedFitter
+from fbnapp.learning.tuning import Stage, TunedFitter
 from fbnapp.networks.lasso import PENALTY
 from fbnapp.reports.participant import write_participant_report
 
@@ -135,17 +135,18 @@ def views(_):
 
 def svm(_):
     nyu = load_cohort(DATA, "NYU")
-    features = np.nan_to_num([networks.upper_triangle(networks.pearson(scan)) for scan in nyu.scans]).astype("f4")
+    features = np.nan_to_num([networks.upper_triangle(networks.pearson(scan)) for scan in nyu.scans])
     design, pipeline = nyu.design, make_pipeline(SelectFpr(alpha=0.01), SVC(kernel="linear"))
 
     def plain():
-        return SelectionLearner("svm", 0.01).bind(Data.of(features), Context())
+        stored = features.astype(np.float32)  # as the group level holds them
+        return SelectionLearner("svm", 0.01).bind(Data.of(stored), Context())
 
     def tuned():
         shared = plain()
 
         def build(candidates):
-            return [shared.under(choices) for choices in candidates]
+            return [shared] * len(candidates)
 
         return TunedFitter([Stage("p_threshold", P_GRID, build)], build)
 

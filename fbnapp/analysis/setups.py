@@ -197,8 +197,7 @@ class Setup:
             recipes = [recipe.tuned(relevant(choices)) for choices in candidates]
             distinct = list(dict.fromkeys(recipes))
             bound = dict(zip(distinct, map(self.bound, self._features(distinct), distinct), strict=True))
-            fitters = [bound[own] for own in recipes]
-            return [fitter and fitter.under(choices) for fitter, choices in zip(fitters, candidates, strict=True)]
+            return [bound[own] for own in recipes]
 
         return build
 

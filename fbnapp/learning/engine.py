@@ -137,6 +137,10 @@ class Fitter(ABC):
         """Return the fitter with those of the choices that are its own settings."""
         return self
 
+    def scores_under(self, candidates: list[Choices], design: Design, train: Indices, test: Indices) -> list[Array]:
+        """Return :meth:`scores_after` under each of several choices, which may share work."""
+        return [self.under(choices).scores_after(design, train, test) for choices in candidates]
+
     def ranking_scores(self, design: Design, folds: Indices, pooled: bool) -> Array:
         """Return out-of-fold scores that are good for AUC. Unless they are pooled, each fold's may be shifted."""
         return cross_validate(self, design, folds).scores

@@ -79,14 +79,9 @@ class Screen:
         self.covariates = with_intercept(data.nuisance)
         self.with_gaps = np.flatnonzero(np.isnan(data.features.sum(axis=0)))
         self._totals: Recent[_Sums] = Recent(4)  # each thread's permutation has its own labels
-        self._separations: Recent[Separation] = Recent(16)  # tuning asks again for each threshold
 
     def separation(self, responses: Array, train: Indices) -> Separation:
-        """Test every feature on the training rows."""
-        return self._separations.get((responses.tobytes(), train.tobytes()), lambda: self._separation(responses, train))
-
-    def _separation(self, responses: Array, train: Indices) -> Separation:
-        """Find the sums of squares of the residuals R = X - Z B, without forming them.
+        """Test every feature on the training rows, without forming the residuals R = X - Z B.
 
         The slopes are B = (ZᵀZ + Γ)⁻¹ ZᵀX. Then RᵀR = XᵀX - Bᵀ(ZᵀX + Γ B), of which only the diagonal is
         needed, and the classes' sums are CᵀR = CᵀX - CᵀZ B.

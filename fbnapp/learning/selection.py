@@ -93,21 +93,31 @@ class SelectionFitter(Fitter):
         self.screen = Screen(data)
 
     def under(self, choices: Choices) -> Fitter:
-        """Return the same at another threshold. The two share their test statistics."""
+        """Return the same at another threshold."""
         other = copy(self)
         other.learner = replace(self.learner, p_threshold=choices.get("p_threshold", self.learner.p_threshold))
         return other
 
+    def scores_under(self, candidates: list[Choices], design: Design, train: Indices, test: Indices) -> list[Array]:
+        """Test the features once, and adjust only those that pass the loosest threshold, which include the rest."""
+        if self.context.combat or not self.learner.p_threshold:
+            return super().scores_under(candidates, design, train, test)
+        separation = self.screen.separation(design.responses, train)
+        passed = [separation.select(choices.get("p_threshold", self.learner.p_threshold)) for choices in candidates]
+        read = max(passed, key=len)
+        features, held_out, _ = self._adjusted(self._columns(read), train, test)
+        scores = []
+        for columns in passed:
+            own = np.searchsorted(read, columns) if len(columns) < len(read) else slice(None)
+            fitted = self.learner.train(features[:, own], design.labels[train], design.target, self.context.seed)
+            scores.append(fitted.decide(held_out[:, own]))
+        return scores
+
     def scorer(self, train: Indices, test: Indices) -> Callable[[Design], Array]:
         """Adjust every feature once. Each labelling then takes one product to test them, and a small fit."""
-        adjustment, features = Adjustment.fit(self.data.take(train), self.context.combat)
-        held_out = adjustment.apply(self.data.take(test))
-        scale = spread(features, adjustment.fill) if self.learner.standardise else 1
-        features /= scale
-        held_out /= scale
+        features, held_out, means = self._adjusted(self.data, train, test)
         features = np.asfortranarray(features)  # columns are then quick to take
-        p_threshold = self.learner.p_threshold
-        screen = CentredScreen(features, adjustment.fill / scale)
+        p_threshold, screen = self.learner.p_threshold, CentredScreen(features, means)
 
         def score(design: Design) -> Array:
             selected = screen.separation(design.responses[train]).select(p_threshold) if p_threshold else slice(None)
@@ -125,7 +135,7 @@ class SelectionFitter(Fitter):
             read = separation.select(p_threshold)
             evidence = partial(separation.evidence, read)
 
-        data = Data(self.data.features.take(read, axis=1), self.data.nuisance, self.data.sites)
+        data = self._columns(read)
         adjustment, features = Adjustment.fit(data.take(train), combat)
         selected = np.arange(len(read))
         if p_threshold and combat:
@@ -142,3 +152,16 @@ class SelectionFitter(Fitter):
             evidence = partial(activation_evidence, features, classifier.decide(features), self.context)
         model = PipelineModel(read, adjustment, selected, scale, classifier)
         return Fit(lambda: model, lambda rows: model.decide_from_read(data.take(rows)), evidence)
+
+    def _columns(self, read: Indices) -> Data:
+        return Data(self.data.features.take(read, axis=1), self.data.nuisance, self.data.sites)
+
+    def _adjusted(self, data: Data, train: Indices, test: Indices) -> tuple[Array, Array, Array]:
+        """Return the training and the test features as the classifier gets them, and their former means."""
+        adjustment, features = Adjustment.fit(data.take(train), self.context.combat)
+        held_out = adjustment.apply(data.take(test))
+        if not self.learner.standardise:
+            return features, held_out, adjustment.fill
+        scale = spread(features, adjustment.fill)
+        features /= scale
+        return features, held_out / scale, adjustment.fill / scale

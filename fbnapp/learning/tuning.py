@@ -7,13 +7,13 @@ from typing import TypeAlias
 
 import numpy as np
 
-from fbnapp.arrays import Indices
+from fbnapp.arrays import Array, Indices
 from fbnapp.learning.design import Design
 from fbnapp.learning.engine import Choices, Fit, Fitter, inner_folds, inner_scores, splits_of
 from fbnapp.progress import Tick, no_tick
 
 Builder: TypeAlias = Callable[[list[Choices]], Sequence[Fitter | None]]
-"""Makes the fitters for several settings at once, so that they can share work. ``None`` rules one out."""
+"""Binds a fitter to the features of each candidate. Those with the same features share one; ``None`` rules one out."""
 
 
 @dataclass(frozen=True)
@@ -40,28 +40,46 @@ class TunedFitter(Fitter):
 
     def fit(self, design: Design, train: Indices) -> Fit:
         """Tune and fit on the training rows."""
-        training, folds = design.subset(train), inner_folds(design, train, self.seed)
-        splits = splits_of(folds)
-
-        def merit(fitter: Fitter | None) -> float:
-            if fitter is None:
-                return -np.inf
-            scores = np.zeros((*folds.shape, design.responses.shape[1]))
-            for split in splits:
-                scores[split.repeat, split.test] = fitter.scores_after(design, split.train, split.test)
-            statistic = partial(design.target.statistic, scores[:, train], training, folds[:, train], pooled=False)
-            within_strata = statistic(within=True)
-            return round(statistic(within=False) if np.isnan(within_strata) else within_strata, 12)
-
-        # A class with a single family cannot be both trained on and tested, so the defaults stand.
-        can_compare = training.families_per_group().min() > 1 and all(design.can_train_on(own.train) for own in splits)
-        choices: Choices = {} if can_compare else {stage.setting: stage.values[0] for stage in self.stages}
-        for stage in self.stages if can_compare else ():
-            candidates = [choices | {stage.setting: value} for value in stage.values]
-            choices = candidates[int(np.argmax([merit(fitter) for fitter in stage.build(candidates)]))]
-            self.tick(1 / len(self.stages))
+        choices = self._choose(design, train)
         (fitter,) = self.build([choices])
         if fitter is None:
             raise ValueError("No setting in the tuning grid gives a network.")
+        fitter = fitter.under(choices)
         under_these_choices = partial(inner_scores, fitter, design, train)  # tuning each inner fold would be slow
         return replace(fitter.fit(design, train), choices=choices, inner_scores=under_these_choices)
+
+    def _choose(self, design: Design, train: Indices) -> Choices:
+        folds = inner_folds(design, train, self.seed)
+        has_single_family = design.subset(train).families_per_group().min() < 2
+        if has_single_family or not all(design.can_train_on(split.train) for split in splits_of(folds)):
+            self.tick(1)  # a class cannot be both trained on and tested, so the defaults stand
+            return {stage.setting: stage.values[0] for stage in self.stages}
+        choices: Choices = {}
+        for stage in self.stages:
+            candidates = [choices | {stage.setting: value} for value in stage.values]
+            merits = _merits(candidates, stage.build(candidates), design, train, folds)
+            choices = candidates[int(np.argmax(merits))]
+            self.tick(1 / len(self.stages))
+        return choices
+
+
+def _merits(
+    candidates: list[Choices], fitters: Sequence[Fitter | None], design: Design, train: Indices, folds: Indices
+) -> Array:
+    """Cross-validate each candidate on the inner folds. Those that have the same fitter go together."""
+    scores = np.zeros((len(candidates), *folds.shape, design.responses.shape[1]))
+    merits, training = np.full(len(candidates), -np.inf), design.subset(train)
+    for fitter in filter(None, dict.fromkeys(fitters)):
+        rows = [row for row, own in enumerate(fitters) if own is fitter]
+        for split in splits_of(folds):
+            found = fitter.scores_under([candidates[row] for row in rows], design, split.train, split.test)
+            for row, own_scores in zip(rows, found, strict=True):
+                scores[row, split.repeat, split.test] = own_scores
+        merits[rows] = [_merit(scores[row][:, train], training, folds[:, train]) for row in rows]
+    return merits
+
+
+def _merit(scores: Array, design: Design, folds: Indices) -> float:
+    statistic = partial(design.target.statistic, scores, design, folds, pooled=False)
+    within_strata = statistic(within=True)
+    return round(statistic(within=False) if np.isnan(within_strata) else within_strata, 12)

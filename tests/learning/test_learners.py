@@ -187,6 +187,16 @@ def test_one_fold_scores_many_labellings_as_refitting_does(name, classes):
         np.testing.assert_allclose(scorer(labelling), fit.scores(TEST) - fit.scores(TRAIN).mean(axis=0), atol=0.005)
 
 
+@pytest.mark.parametrize("combat", [False, True])
+@pytest.mark.parametrize("name", ["pearson", "coactivity"])
+def test_several_thresholds_at_once_score_as_each_does_alone(name, combat):
+    data, design = noise_study(2, covariates=2, gaps=True)
+    fitter = MODELS[name].learner.bind(data, Context(combat))
+    candidates = [{"p_threshold": value} for value in (0.2, 1e-9, 0.6)]
+    for choices, scores in zip(candidates, fitter.scores_under(candidates, design, TRAIN, TEST), strict=True):
+        np.testing.assert_allclose(scores, fitter.under(choices).fit(design, TRAIN).scores(TEST), atol=1e-3)
+
+
 def simulated_covariances(labels, seed=0):
     rng = np.random.default_rng(seed)
     return covariances([simulated_scan(rng, 40, coupling=0.15 * label) for label in labels])
