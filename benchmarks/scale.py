@@ -64,7 +64,7 @@ def write_derivatives(folder, count, regions):
     """To save an hour's set-up, the fused networks are noisy copies of one person's."""
     processed(folder, 1, regions)
     table(count).to_csv(folder / "data/participants.tsv", sep="\t", index=False)
-    output, rng = folder / "out", np.random.default_rng(0)
+    output, rng = folder / "out", np.random.default_rng(1)
     (record,) = read_records(output, "0")
     fused, names = read_numbers(Names.of(output, record.entities, "Toy").network(FUSED), labelled_rows=True)
     for number in range(1, count):

@@ -16,7 +16,8 @@ def rough_seconds(setup: Setup, folds: Indices, permutations: int, workers: int)
     if setup.is_tuned:
         fold = _FITS_IN_TUNING * fold + size * sum(kind.seconds_to_tune for kind in setup.model.kinds)
     fits = len(folds) * folds_in_a_repeat + 1  # the last is on everyone
-    permutation = folds_in_a_repeat * (learner.seconds_at_least + size * min(learner.seconds, _TO_FIT_AGAIN))
+    to_fit_again = min(learner.seconds(len(setup.cohort.regions)), _TO_FIT_AGAIN)
+    permutation = folds_in_a_repeat * (learner.seconds_at_least + size * to_fit_again)
     return float(size * _TO_MAKE_A_FEATURE + fits * fold + permutations * permutation) / workers
 
 
@@ -30,4 +31,4 @@ def _size(setup: Setup) -> int:
 
 
 def _one_fold(setup: Setup) -> float:
-    return setup.learner.seconds_at_least + _size(setup) * setup.learner.seconds
+    return setup.learner.seconds_at_least + _size(setup) * setup.learner.seconds(len(setup.cohort.regions))

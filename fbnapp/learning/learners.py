@@ -49,8 +49,6 @@ class Learner(ABC):
     needs: ClassVar[str | None] = None
     """The one kind of feature that it works on, if it does not take any."""
     memory: ClassVar[Memory] = Memory(1, 6)
-    seconds: ClassVar[float] = 2e-9
-    """Roughly what a fold takes on one core, for each feature of each person."""
 
     @abstractmethod
     def bind(self, data: Data, context: Context) -> Fitter:
@@ -63,6 +61,10 @@ class Learner(ABC):
     def refusal(self, target: Target) -> str | None:
         """Say why it cannot learn this target, if it cannot."""
         return None
+
+    def seconds(self, regions: int) -> float:
+        """Return roughly what a fold takes on one core, for each feature of each person."""
+        return 2e-9
 
     @property
     def seconds_at_least(self) -> float:

@@ -33,7 +33,9 @@ class RidgeLearner(Learner):
 
     parts = (RidgeModel, Regression, ImputingModel)
     memory = Memory(shared=2, per_fold=0, kernels=6)
-    seconds = 1e-11
+
+    def seconds(self, regions: int) -> float:
+        return 1e-11
 
     def bind(self, data: Data, context: Context) -> Fitter:
         fitter = RidgeFitter if context.gaps_count_as_zero else ImputingRidgeFitter

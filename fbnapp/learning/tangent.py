@@ -146,7 +146,9 @@ class TangentLearner(Learner):
     parts = (TangentModel, TangentSpace, Adjustment, Regression, Combat, Linear)
     needs = "covariance"
     memory = Memory(shared=4, per_fold=3)
-    seconds = 5e-8
+
+    def seconds(self, regions: int) -> float:
+        return 5e-10 * regions  # a decomposition grows with the cube of the regions, and the features with the square
 
     def bind(self, data: Data, context: Context) -> Fitter:
         return TangentFitter(data, context.combat)

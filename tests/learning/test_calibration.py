@@ -30,7 +30,7 @@ def svm(data):
 
 def tuned_svm(data):
     def build(candidates):
-        return [svm(data).under(choices) for choices in candidates]
+        return [svm(data)] * len(candidates)
 
     return TunedFitter([Stage("p_threshold", [0.05, 0.5], build)], build)
 

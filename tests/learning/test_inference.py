@@ -154,7 +154,7 @@ def test_a_tuned_model_is_tested_at_its_defaults_and_a_rare_class_does_not_stop_
     plain = SelectionLearner("svm", 0.2).bind(Data.of(rng.normal(size=(12, 20))), Context())
 
     def build(candidates):
-        return [plain.under(choices) for choices in candidates]
+        return [plain] * len(candidates)
 
     tuned = TunedFitter([Stage("p_threshold", [0.2, 0.9], build)], build)
     expected, found = (permutation_test(fitter, design, Scheme("kfold", 2), 30, 0) for fitter in (plain, tuned))

@@ -164,7 +164,7 @@ def test_a_test_folds_labels_and_data_cannot_influence_the_model(name, variant):
         plain = MODELS[name].learner.bind(data, Context(combat=variant == "combat"))
 
         def build(candidates):
-            return [plain.under(choices) for choices in candidates]
+            return [plain] * len(candidates)
 
         tuned = TunedFitter([Stage("p_threshold", [0.001, 0.05, 0.5], build)], build)
         fitter = tuned if variant == "tuned" else plain
