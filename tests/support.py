@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from fbnapp.cli.main import main
+from fbnapp.inputs.atlases import load_atlases
 
 QUICK_VIEWS = ("--views", "pearson", "high-order")
 
@@ -68,3 +69,8 @@ def simulated_study(root, count=24, classes=("control", "patient"), effect=1.5, 
     scans = [simulated_scan(rng, coupling=effect * (code > 0), pair=(0, 4 + code)) for code in codes]
     write_xcpd(root, people, scans, regions)
     return people
+
+
+def names_of(spec):
+    (atlas,) = load_atlases(str(spec))
+    return [region.name for region in atlas.regions]

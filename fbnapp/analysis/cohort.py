@@ -15,7 +15,7 @@ from fbnapp.analysis.frames import COLUMNS
 from fbnapp.analysis.members import Members, choose_members
 from fbnapp.analysis.options import Options
 from fbnapp.analysis.provenance import Provenance, RunRecord
-from fbnapp.analysis.scans import AtlasScans, Session
+from fbnapp.analysis.scans import AtlasScans, Session, runs_of
 from fbnapp.analysis.study import Study
 from fbnapp.analysis.table.columns import Categories, Numbers
 from fbnapp.arrays import Mask
@@ -52,13 +52,13 @@ class Cohort(Members):
     @cached_property
     def runs(self) -> list[list[RunRecord]]:
         """Each person's runs, from all their chosen sessions."""
-        return [[run for session in own for run in session.runs] for own in self.sessions]
+        return [runs_of(own) for own in self.sessions]
 
     @cached_property
     def missing(self) -> Mask:
         """(people, regions), true where a region is missing in any run."""
         absent = [
-            self.absent.get(subject, set()).union(*(run.missing_regions for run in runs))
+            quality.missing_in(runs, self.absent.get(subject, ()))
             for subject, runs in zip(self.subjects, self.runs, strict=True)
         ]
         return np.array([[region.name in names for region in self.regions] for names in absent])

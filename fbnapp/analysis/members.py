@@ -7,7 +7,7 @@ from itertools import compress
 
 from fbnapp.analysis.criteria import Criteria
 from fbnapp.analysis.options import Options
-from fbnapp.analysis.table.classes import find_class, name_classes
+from fbnapp.analysis.table.classes import find_class, name_classes, values_and_names
 from fbnapp.analysis.table.columns import Categories, Numbers
 from fbnapp.analysis.table.people import People
 from fbnapp.analysis.table.roles import LABEL_COLUMNS, Roles, find_roles
@@ -198,7 +198,7 @@ def _with_classes(table: People, column: str | None, labels: Labels) -> tuple[Pe
     """Return the table with what the options say of its classes, and their names."""
     if column is None:
         return table, {}
-    named = [pair.partition("=")[0].strip() for pair in labels.class_names]
+    named = [value for value, _ in values_and_names(labels.class_names)]
     names = name_classes(table.keeping(column, named), column, labels.class_names)
     table = table.keeping(column, filter(None, (*labels.classes, labels.positive_class)))
     return table.with_levels(column, names), names

@@ -106,6 +106,10 @@ class Analysis:
         """Return one of the tables, which is empty if the analysis did not make it."""
         return self.tables[name] if name in self.tables else as_frame(name, [])
 
+    def was_tuned(self, model: str) -> bool:
+        """Whether that model's settings were chosen inside the folds."""
+        return model in set(self.table("tuning")["model"])
+
     @property
     def included(self) -> pd.DataFrame:
         """The rows of ``participants`` of those who were analysed."""

@@ -1,12 +1,12 @@
 """The figures that describe the quality of each person's scans."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 
 import numpy as np
 
 from fbnapp.analysis.provenance import RunRecord
-from fbnapp.analysis.scans import AtlasScans
+from fbnapp.analysis.scans import AtlasScans, runs_of
 from fbnapp.analysis.table.columns import Numbers
 from fbnapp.networks.scans import common_tr
 
@@ -18,6 +18,11 @@ UNITS = {
     "degrees_of_freedom": None,
     "missing_regions": None,
 }
+
+
+def missing_in(runs: Sequence[RunRecord], absent: Iterable[str]) -> set[str]:
+    """Return the regions that a person lacks in any run, or for which their table has no column."""
+    return set(absent).union(*(run.missing_regions for run in runs))
 
 
 def figures_of(runs: Sequence[RunRecord], listed_motion: float | None, missing_regions: int) -> dict[str, float | None]:
@@ -41,13 +46,13 @@ def as_columns(atlas: AtlasScans, motion: Numbers | None) -> dict[str, Callable[
 
 
 def _column(name: str, atlas: AtlasScans, motion: Numbers | None) -> Numbers:
-    runs = {subject: [run for session in own for run in session.runs] for subject, own in atlas.sessions.items()}
+    runs = {subject: runs_of(own) for subject, own in atlas.sessions.items()}
     # A table of numbered regions may have no column for one, which only the other tables show.
     may_be_absent = name == "missing_regions" and any(run.numbered_regions for own in runs.values() for run in own)
     absent = atlas.regions_of(list(runs)).absent if may_be_absent else {}
     values, faults = {}, {}
     for subject, own in runs.items():
-        missing = absent.get(subject, set()).union(*(run.missing_regions for run in own))
+        missing = missing_in(own, absent.get(subject, ()))
         listed_motion = motion.by_person.get(subject) if motion else None
         value = figures_of(own, listed_motion, len(missing))[name]
         if value is not None:

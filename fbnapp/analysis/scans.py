@@ -36,6 +36,11 @@ class Session(ABC):
         """Return a text that changes whenever the data do."""
 
 
+def runs_of(sessions: Sequence[Session]) -> list[RunRecord]:
+    """Return a person's runs, from all their sessions."""
+    return [run for session in sessions for run in session.runs]
+
+
 class AtlasRegions(NamedTuple):
     """The regions of some people's scans."""
 

@@ -140,13 +140,12 @@ class Validation:
         with progress(f"Permutations of {name}", permutations, only_if_slow=True) as tick:
             permuted = self.trial.permuted(fitter, validated.out_of_fold.scores, permutations, workers, tick)
         self.validated[name] = replace(validated, permuted=permuted)
-        is_the_headline = self.options.evaluation.cv == "leave-site-out" and not setup.is_tuned
         if permuted is None:
             self.facts.notes.append(
                 f"The model {name} has no permutation test, which uses its settings before tuning: "
                 "under those, nobody has any of its features."
             )
-        elif permuted.observed is not None and not is_the_headline:
+        elif permuted.observed is not None:
             values = zip(self.target.tested_metrics, permuted.observed.tolist(), strict=True)
             self.facts.tested_on_fixed_folds[name] = dict(values)
 
@@ -154,12 +153,12 @@ class Validation:
         """Say at the start if the work will be long."""
         further_atlases = [(other, 1) for other in self.combination.others.values()]
         seconds = sum(
-            rough_seconds(setup, self.trial.folds, self._permutations_of(setup), count)
+            rough_seconds(setup, self.trial, self._permutations_of(setup), count)
             for setup, count in [*zip(setups, workers, strict=True), *further_atlases]
         )
         if self.options.evaluation.ablations:
             fusion = self._setup(MODELS["fusion"])
-            seconds += rough_seconds_of_ablations(fusion, self.trial.fold_count, fusion.workers())
+            seconds += rough_seconds_of_ablations(fusion, self.trial, fusion.workers())
         if seconds > _LONG_SECONDS:
             logger.info("This analysis will take roughly %s", in_words(seconds))
 

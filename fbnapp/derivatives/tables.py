@@ -17,7 +17,6 @@ from fbnapp.cells import as_number
 from fbnapp.derivatives.storage import write
 from fbnapp.inputs.files import read_text, reading
 
-Rows = list[dict[str, Any]]
 _FORMULA = re.compile(r"'*[=+\-@]")
 _FLOATS, _BOOLEANS = (float, np.floating), (bool, np.bool_)
 
@@ -80,7 +79,7 @@ def read_text_columns(path: Path) -> dict[str, list[str | None]]:
     return {_text(name): _values(cells[place :: len(header)]) for place, name in enumerate(header)}
 
 
-def read_rows(path: Path) -> Rows:
+def read_rows(path: Path) -> list[dict[str, Any]]:
     """Return the same table row by row."""
     columns = read_text_columns(path)
     return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]

@@ -38,7 +38,12 @@ class Regression:
     @classmethod
     def fit(cls, nuisance: Array, values: Array) -> Self:
         """Regress each column of ``values`` on an intercept and the covariates."""
-        return cls(nuisance.min(axis=0), nuisance.max(axis=0), _slope_maker(nuisance) @ values)
+        return cls.over(nuisance, _slope_maker(nuisance) @ values)
+
+    @classmethod
+    def over(cls, nuisance: Array, slopes: Array) -> Self:
+        """Take slopes that were fitted elsewhere, to these training covariates."""
+        return cls(nuisance.min(axis=0), nuisance.max(axis=0), slopes)
 
     def predict(self, nuisance: Array) -> Array:
         """Return the part of the values that these covariates account for."""
@@ -94,8 +99,7 @@ class Adjustment:
             values = impute(features[:, block], fill[block])
             slopes[:, block] = slope_maker @ values
             adjusted[:, block] = values - design @ slopes[:, block]
-        regression = Regression(data.nuisance.min(axis=0), data.nuisance.max(axis=0), slopes)
-        return cls(fill, harmoniser, regression), adjusted
+        return cls(fill, harmoniser, Regression.over(data.nuisance, slopes)), adjusted
 
     def apply(self, data: Data) -> Array:
         """Adjust other people's features."""

@@ -117,7 +117,7 @@ class Fitter(ABC):
         return self.fit(design, train).scores(test)
 
     def scorer(self, train: Indices, test: Indices) -> Callable[[Design], Array]:
-        """Return what scores the same people under one labelling after another. What needs no label may be done once.
+        """Return what scores the same people under one labelling after another. A subclass may save work here.
 
         The training people's mean score is subtracted. It follows the classes' shares in the training fold, which are
         the reverse of those in the test fold, and would hide an effect when folds are pooled.

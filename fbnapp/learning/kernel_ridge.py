@@ -78,7 +78,7 @@ class KernelRidge:
         dual = self._dual(solution, deletion)
 
         slopes = (deletion.plain_slopes - deletion.joint_slopes) * deletion.learnable
-        regression = Regression(self.nuisance[train].min(axis=0), self.nuisance[train].max(axis=0), slopes[0])
+        regression = Regression.over(self.nuisance[train], slopes[0])
         threshold = self._threshold(responses, dual, deletion)[0, 0] if design.target.has_classes else np.zeros(1)
         inner_scores = partial(self._families_left_out, design, train, dual[0], deletion, threshold)
         return Solved(dual[0], regression, threshold, inner_scores)

@@ -62,7 +62,7 @@ class Learner(ABC):
         """Say why it cannot learn this target, if it cannot."""
         return None
 
-    def seconds(self, regions: int) -> float:
+    def seconds(self, people: int, regions: int) -> float:
         """Return roughly what a fold takes on one core, for each feature of each person."""
         return 2e-9
 

@@ -14,6 +14,7 @@ from fbnapp.progress import Tick, no_tick
 
 PERMUTATIONS = 1000
 _LABELLINGS_AT_ONCE = 2000
+"""The scores under so many are held together. More would take too much memory, so each fold is then prepared again."""
 
 
 class Permuted(NamedTuple):
@@ -22,7 +23,7 @@ class Permuted(NamedTuple):
     null: Array
     """(permutations, 2): under shuffled labels."""
     observed: Array | None = None
-    """(2,): under the true labels, if the folds were fixed. Otherwise the model's own result is tested."""
+    """(2,): under the true labels, where what is tested is not the model's own result."""
 
 
 def permutation_test(
@@ -31,9 +32,7 @@ def permutation_test(
     """Repeat the whole validation for each permutation if that is quick. If not, test on one set of fixed folds."""
     if fitter.is_quick_to_permute:
         return Permuted(null_statistics(fitter, design, scheme, permutations, seed, workers, tick))
-    if untuned := fitter.untuned():
-        return _on_fixed_folds(untuned, design, scheme, permutations, seed, workers, tick)
-    return None
+    return _on_fixed_folds(fitter, design, scheme, permutations, seed, workers, tick)
 
 
 def null_statistics(
@@ -60,19 +59,23 @@ def null_statistics(
 
 def _on_fixed_folds(
     fitter: Fitter, design: Design, scheme: Scheme, permutations: int, seed: int, workers: int, tick: Tick
-) -> Permuted:
+) -> Permuted | None:
     """Cross-validate under the true labels and under each permutation, always on the same folds.
 
     Folds that are balanced on the true labels would favour those, and must be drawn again for each permutation.
     These ignore the labels. So the test is exact, and what a fold needs besides labels is worked out once.
     """
+    untuned = fitter.untuned()
+    if untuned is None:
+        return None
     blind = replace(design, labels=np.zeros_like(design.labels))
     folds = replace(scheme, repeats=1).draw(blind, np.random.default_rng([seed, 5]))
     splits = splits_of(folds)
     pooled = scheme.kind != "leave-site-out"  # a small fold may hold one class alone
+    is_own_result = not pooled and untuned is fitter  # sites are the folds of the model's own validation too
 
     def score(labellings: list[Design], split: Split) -> list[Array]:
-        scorer, scores = fitter.scorer(split.train, split.test), []
+        scorer, scores = untuned.scorer(split.train, split.test), []
         no_opinion = np.zeros_like(design.responses[split.test])
         for own in labellings:
             scores.append(scorer(own) if own.can_train_on(split.train) else no_opinion)
@@ -87,7 +90,7 @@ def _on_fixed_folds(
             scores[:, split.test] = own
         for labelling, row in zip(labellings, scores, strict=True):
             values.append(_tested_metrics(row[None], labelling, folds, pooled))
-    return Permuted(null=np.array(values[1:]), observed=np.array(values[0]))
+    return Permuted(null=np.array(values[1:]), observed=None if is_own_result else np.array(values[0]))
 
 
 def _rng_of(seed: int, permutation: int) -> "np.random.Generator":

@@ -34,7 +34,7 @@ class RidgeLearner(Learner):
     parts = (RidgeModel, Regression, ImputingModel)
     memory = Memory(shared=2, per_fold=0, kernels=6)
 
-    def seconds(self, regions: int) -> float:
+    def seconds(self, people: int, regions: int) -> float:
         return 1e-11
 
     def bind(self, data: Data, context: Context) -> Fitter:

@@ -147,8 +147,11 @@ class TangentLearner(Learner):
     needs = "covariance"
     memory = Memory(shared=4, per_fold=3)
 
-    def seconds(self, regions: int) -> float:
-        return 5e-10 * regions  # a decomposition grows with the cube of the regions, and the features with the square
+    def seconds(self, people: int, regions: int) -> float:
+        # A decomposition grows with the cube of the regions, and the features with the square.
+        to_embed = 1.2e-7 + 4e-10 * regions
+        embeddings_in_a_fold = 0.3 if people >= 2 * _FEWEST_TO_SHARE else 2
+        return embeddings_in_a_fold * to_embed
 
     def bind(self, data: Data, context: Context) -> Fitter:
         return TangentFitter(data, context.combat)

@@ -208,7 +208,7 @@ class Findings:
         if self._is_at_floor(p_value):
             test += f", the lowest that {self.analysis.evaluation.n_permutations:,} permutations can give"
         if (tested := self.tested_value(row)) is not None:
-            untuned = "at default settings " if (self.analysis.table("tuning")["model"] == self.primary).any() else ""
+            untuned = "at default settings " if self.analysis.was_tuned(self.primary) else ""
             test += f", for the {tested:.2f} that it reached {untuned}in the cross-validation that was permuted"
         return f"{row['value']:.2f} (95% interval {row['ci_low']:.2f} to {row['ci_high']:.2f}{test})"
 

@@ -189,15 +189,16 @@ def _how_permuted(findings: Findings) -> str:
     else:
         text = ", each with new fits"
     text += ", corrected over models by the maximum statistic." if analysis.evaluation.permute_all else "."
-    if on_fixed_folds and analysis.evaluation.cv != "leave-site-out":
+    if on_fixed_folds:
+        pooled = "" if analysis.evaluation.cv == "leave-site-out" else ", which were then pooled"
         text += (
             f" For {listing(on_fixed_folds, 30)}, what was tested was the result of one further cross-validation, "
-            "whose folds ignored the labels and were the same for the true labels and for every permutation. Their "
-            "scores were pooled, after the mean score of each fold's training set was subtracted."
+            "whose folds ignored the labels and were the same for the true labels and for every permutation. The "
+            f"mean score of each fold's training set was subtracted from its test scores{pooled}."
         )
         if folds_are_drawn and findings.primary not in on_fixed_folds:
             text += f" For {findings.primary}, the folds were drawn again for each permutation."
-    if tuned := [name for name in on_fixed_folds if name in set(analysis.table("tuning")["model"])]:
+    if tuned := [name for name in on_fixed_folds if analysis.was_tuned(name)]:
         text += f" In the test, {listing(tuned, 30)} had the default settings, without tuning."
     return text
 

@@ -40,6 +40,16 @@ def test_leaving_sites_out_tests_the_headline_itself(study, tmp_path):
     assert "further cross-validation" not in methods
 
 
+def test_leaving_sites_out_tests_a_tuned_model_at_its_defaults(study, tmp_path):
+    options = QUICK | {"cv": "leave-site-out", "models": ["pearson"]}
+    tuned, plain = fbnapp.analyse(study, tune=True, **options), fbnapp.analyse(study, **options)
+    headline = plain.metrics.set_index("metric").loc["auc_within_site"]
+    assert tuned.facts.tested_on_fixed_folds["pearson"]["auc_within_site"] == pytest.approx(headline["value"])
+    methods = summary_and_methods(tuned, tmp_path)[1]
+    assert "pearson had the default settings" in methods
+    assert "then pooled" not in methods
+
+
 def test_a_test_that_cannot_be_made_is_explained(study):
     summary = " ".join(str(fbnapp.analyse(study, models=["fusion"], tune=True, fusion_alpha=1000, **QUICK)).split())
     assert "The model fusion has no permutation test" in summary

@@ -23,6 +23,11 @@ _LONGEST_NAME = 40
 """A longer meaning in a sidecar is a description."""
 
 
+def values_and_names(given: Iterable[str]) -> list[tuple[str, str]]:
+    """Split each ``VALUE=NAME`` of ``--class-names``."""
+    return [(value.strip(), one_line(name)) for value, _, name in (pair.partition("=") for pair in given)]
+
+
 def name_classes(table: People, column: str, given: Sequence[str]) -> dict[str, str]:
     """Return a name for those classes that have one: from ``--class-names`` or, for a number, from the sidecar."""
     categories = table.categories(column)
@@ -31,7 +36,7 @@ def name_classes(table: People, column: str, given: Sequence[str]) -> dict[str, 
     if _confusable(names, categories.levels):
         names = {}
 
-    pairs = [(value.strip(), one_line(name)) for value, _, name in (pair.partition("=") for pair in given)]
+    pairs = values_and_names(given)
     named = {find_class(table, column, value, "--class-names"): name for value, name in pairs}
     if len(named) < len(pairs):
         raise InputError(f"{table.name}: --class-names names one value of column '{column}' twice.")

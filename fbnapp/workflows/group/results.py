@@ -13,7 +13,7 @@ from fbnapp.analysis.options import Options
 from fbnapp.analysis.outcome import Analysis
 from fbnapp.analysis.plan import Plan
 from fbnapp.analysis.study import Study
-from fbnapp.analysis.table.classes import name_classes
+from fbnapp.analysis.table.classes import name_classes, values_and_names
 from fbnapp.analysis.table.roles import same_measure
 from fbnapp.derivatives.analysis import read_analysis
 from fbnapp.derivatives.saved_models import load_model
@@ -110,10 +110,9 @@ class Results(Analysis):
         if not self.target.has_classes:
             return study.table.as_numbers(column).of(study.subjects)
         categories = study.table.categories(column)
-        names = {categories.key(code): name for code, name in name_classes(study.table, column, []).items()}
-        for pair in self.facts.settings.get("class_names") or ():
-            code, _, name = pair.partition("=")
-            names[categories.key(code.strip())] = name.strip()
+        in_its_sidecar = name_classes(study.table, column, []).items()
+        given_here = values_and_names(self.facts.settings.get("class_names") or ())
+        names = {categories.key(code): name for code, name in (*in_its_sidecar, *given_here)}
         names = {key: name for key, name in names.items() if name in self.target.names}
         return [value and names.get(categories.key(value), value) for value in categories.of(study.subjects)]
 
