@@ -47,7 +47,7 @@ class Regression:
 
     def predict(self, nuisance: Array) -> Array:
         """Return the part of the values that these covariates account for."""
-        return with_intercept(np.clip(nuisance, self.low, self.high)) @ self.slopes
+        return with_intercept(np.clip(nuisance, self.low, self.high)).dot(self.slopes)
 
 
 def _slope_maker(nuisance: Array) -> Array:
@@ -98,7 +98,7 @@ class Adjustment:
         for block in blocks(features.shape[1], len(features), _ENTRIES_IN_THE_CACHE):
             values = impute(features[:, block], fill[block])
             slopes[:, block] = slope_maker @ values
-            adjusted[:, block] = values - design @ slopes[:, block]
+            adjusted[:, block] = values - design.dot(slopes[:, block])  # @ is slow where the design has one column
         return cls(fill, harmoniser, Regression.over(data.nuisance, slopes)), adjusted
 
     def apply(self, data: Data) -> Array:

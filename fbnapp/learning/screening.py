@@ -5,6 +5,7 @@ All three regress a feature on columns C that sum to 1: the classes' indicators 
 The statistics follow from sums over people, so a fold costs only the removal of its test rows.
 """
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -29,17 +30,14 @@ class Separation(NamedTuple):
     @classmethod
     def of(cls, class_sums: Array, moments: Array, total: Array, raw_squares: Array, people: int) -> "Separation":
         """Finish the test, given CᵀR, CᵀC and each feature's sum of squares after and before the regression."""
-        class_means = np.linalg.pinv(moments, hermitian=True) @ class_sums
+        class_means = np.linalg.pinv(moments) @ class_sums
         between = np.einsum("ij,ij->j", class_means, class_sums)
         varies = total > _ROUNDING_ERROR * raw_squares
         return cls(np.divide(between, total, out=np.zeros_like(between), where=varies), class_means, people)
 
     def select(self, p_threshold: float) -> Indices:
         """Return the features with ``p < p_threshold``, or the best one if there is none."""
-        from scipy.special import betaincinv  # slow to import
-
-        between, within = self._degrees_of_freedom
-        passed = np.flatnonzero(self.explained > 1 - betaincinv(within / 2, between / 2, p_threshold))
+        passed = np.flatnonzero(self.explained > _least_explained(p_threshold, *self._degrees_of_freedom))
         return passed if passed.size else np.array([self.explained.argmax()])
 
     def evidence(self, columns: Indices) -> Evidence:
@@ -55,6 +53,14 @@ class Separation(NamedTuple):
     @property
     def _degrees_of_freedom(self) -> tuple[int, int]:
         return len(self.class_means) - 1, self.people - len(self.class_means)
+
+
+@lru_cache
+def _least_explained(p_threshold: float, between: int, within: int) -> float:
+    """Return the share of variance that has this p-value, at these degrees of freedom."""
+    from scipy.special import betaincinv  # slow to import
+
+    return float(1 - betaincinv(within / 2, between / 2, p_threshold))
 
 
 class _Sums(NamedTuple):
@@ -78,6 +84,7 @@ class Screen:
         self.features = data.features
         self.covariates = with_intercept(data.nuisance)
         self.with_gaps = np.flatnonzero(np.isnan(data.features.sum(axis=0)))
+        self.has_gaps = np.isnan(data.features.sum(axis=1))
         self._totals: Recent[_Sums] = Recent(4)  # each thread's permutation has its own labels
 
     def separation(self, responses: Array, train: Indices) -> Separation:
@@ -93,9 +100,9 @@ class Screen:
 
         of_z, of_c = np.s_[: self.covariates.shape[1]], np.s_[self.covariates.shape[1] :]
         moments, penalty = weights[train].T @ weights[train], slope_penalty(self.covariates.shape[1] - 1)
-        slopes = np.linalg.inv(moments[of_z, of_z] + penalty) @ products[of_z]
-        total = squares - np.einsum("ij,ij->j", slopes, products[of_z] + penalty @ slopes)
-        class_sums = products[of_c] - moments[of_c, of_z] @ slopes
+        slopes = np.linalg.inv(moments[of_z, of_z] + penalty).dot(products[of_z])
+        total = squares - np.einsum("ij,ij->j", slopes, products[of_z] + penalty.dot(slopes))
+        class_sums = products[of_c] - moments[of_c, of_z].dot(slopes)
 
         return Separation.of(class_sums, moments[of_c, of_c], total, everyone.squares, len(train))
 
@@ -113,7 +120,7 @@ class Screen:
         gaps = np.zeros((weights.shape[1], len(self.with_gaps)))
         for block in blocks(len(rows), width):
             values, weight = self.features[rows[block]].astype(float), weights[rows[block]]
-            incomplete = np.flatnonzero(np.isnan(values.sum(axis=1)))
+            incomplete = np.flatnonzero(self.has_gaps[rows[block]])
             if incomplete.size:
                 gaps += weight[incomplete].T @ np.isnan(values[np.ix_(incomplete, self.with_gaps)])
                 values[incomplete] = np.nan_to_num(values[incomplete])

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from copy import copy
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -85,6 +86,22 @@ class SelectionLearner(Learner):
         return replace(self, classifier=classifier or self.classifier, p_threshold=p_threshold or self.p_threshold)
 
 
+class _Preparation(NamedTuple):
+    """What a training fold's features went through on their way to the classifier."""
+
+    adjustment: Adjustment
+    scale: Array
+
+    @property
+    def means(self) -> Array:
+        """Those that the features had, on the classifier's scale."""
+        return self.adjustment.fill / self.scale
+
+    def apply(self, data: Data) -> Array:
+        """Put other people's features through the same."""
+        return self.adjustment.apply(data) / self.scale
+
+
 class SelectionFitter(Fitter):
     """Fits :class:`PipelineModel`."""
 
@@ -105,7 +122,9 @@ class SelectionFitter(Fitter):
         separation = self.screen.separation(design.responses, train)
         passed = [separation.select(choices.get("p_threshold", self.learner.p_threshold)) for choices in candidates]
         read = max(passed, key=len)
-        features, held_out, _ = self._adjusted(self._columns(read), train, test)
+        data = self._columns(read)
+        preparation, features = self._prepared(data, train)
+        held_out = preparation.apply(data.take(test))
         scores = []
         for columns in passed:
             own = np.searchsorted(read, columns) if len(columns) < len(read) else slice(None)
@@ -115,9 +134,10 @@ class SelectionFitter(Fitter):
 
     def scorer(self, train: Indices, test: Indices) -> Callable[[Design], Array]:
         """Adjust every feature once. Each labelling then takes one product to test them, and a small fit."""
-        features, held_out, means = self._adjusted(self.data, train, test)
+        preparation, features = self._prepared(self.data, train)
+        held_out = preparation.apply(self.data.take(test))
         features = np.asfortranarray(features)  # columns are then quick to take
-        p_threshold, screen = self.learner.p_threshold, CentredScreen(features, means)
+        p_threshold, screen = self.learner.p_threshold, CentredScreen(features, preparation.means)
 
         def score(design: Design) -> Array:
             selected = screen.separation(design.responses[train]).select(p_threshold) if p_threshold else slice(None)
@@ -136,32 +156,27 @@ class SelectionFitter(Fitter):
             evidence = partial(separation.evidence, read)
 
         data = self._columns(read)
-        adjustment, features = Adjustment.fit(data.take(train), combat)
+        preparation, features = self._prepared(data, train)
         selected = np.arange(len(read))
         if p_threshold and combat:
-            separation = CentredScreen(features, adjustment.fill).separation(design.responses[train])
+            separation = CentredScreen(features, preparation.means).separation(design.responses[train])
             selected = separation.select(p_threshold)
             evidence, features = partial(separation.evidence, selected), features[:, selected]
 
-        scale = np.ones(len(selected))
-        if self.learner.standardise:
-            scale = spread(features, adjustment.fill[selected])
-            features /= scale
         classifier = self.learner.train(features, labels, design.target, self.context.seed)
         if evidence is None:
             evidence = partial(activation_evidence, features, classifier.decide(features), self.context)
-        model = PipelineModel(read, adjustment, selected, scale, classifier)
+        model = PipelineModel(read, preparation.adjustment, selected, preparation.scale[selected], classifier)
         return Fit(lambda: model, lambda rows: model.decide_from_read(data.take(rows)), evidence)
 
     def _columns(self, read: Indices) -> Data:
         return Data(self.data.features.take(read, axis=1), self.data.nuisance, self.data.sites)
 
-    def _adjusted(self, data: Data, train: Indices, test: Indices) -> tuple[Array, Array, Array]:
-        """Return the training and the test features as the classifier gets them, and their former means."""
+    def _prepared(self, data: Data, train: Indices) -> tuple[_Preparation, Array]:
+        """Adjust the training features, and standardise them if the learner does."""
         adjustment, features = Adjustment.fit(data.take(train), self.context.combat)
-        held_out = adjustment.apply(data.take(test))
-        if not self.learner.standardise:
-            return features, held_out, adjustment.fill
-        scale = spread(features, adjustment.fill)
-        features /= scale
-        return features, held_out / scale, adjustment.fill / scale
+        scale = np.ones(features.shape[1])
+        if self.learner.standardise:
+            scale = spread(features, adjustment.fill)
+            features /= scale
+        return _Preparation(adjustment, scale), features
