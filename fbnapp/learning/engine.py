@@ -98,6 +98,13 @@ class Fit:
         return self.build()
 
 
+class FoldScores(NamedTuple):
+    """One fit's scores for the people that it was trained on, and for those that it was not."""
+
+    training: Array
+    test: Array
+
+
 class Fitter(ABC):
     """A learner bound to one dataset, to be fitted to any part of it. It may keep whatever saves work between folds."""
 
@@ -116,16 +123,12 @@ class Fitter(ABC):
         """Return some people's scores from a fit to others, where nothing else is wanted of the fit."""
         return self.fit(design, train).scores(test)
 
-    def scorer(self, train: Indices, test: Indices) -> Callable[[Design], Array]:
-        """Return what scores the same people under one labelling after another. A subclass may save work here.
+    def scorer(self, train: Indices, test: Indices) -> Callable[[Design], FoldScores]:
+        """Return what scores the same people under one labelling after another. A subclass may save work here."""
 
-        The training people's mean score is subtracted. It follows the classes' shares in the training fold, which are
-        the reverse of those in the test fold, and would hide an effect when folds are pooled.
-        """
-
-        def score(design: Design) -> Array:
+        def score(design: Design) -> FoldScores:
             fit = self.fit(design, train)
-            return fit.scores(test) - fit.scores(train).mean(axis=0)
+            return FoldScores(fit.scores(train), fit.scores(test))
 
         return score
 

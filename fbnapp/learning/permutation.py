@@ -9,7 +9,7 @@ import numpy as np
 
 from fbnapp.arrays import Array, Indices
 from fbnapp.learning.design import Design, Scheme
-from fbnapp.learning.engine import Fitter, Split, in_threads, splits_of
+from fbnapp.learning.engine import Fitter, FoldScores, Split, in_threads, splits_of
 from fbnapp.progress import Tick, no_tick
 
 PERMUTATIONS = 1000
@@ -68,17 +68,18 @@ def _on_fixed_folds(
     untuned = fitter.untuned()
     if untuned is None:
         return None
-    blind = replace(design, labels=np.zeros_like(design.labels))
+    blind = Design.of(np.zeros(len(design), int), design.sites, design.families, design.strata)
     folds = replace(scheme, repeats=1).draw(blind, np.random.default_rng([seed, 5]))
     splits = splits_of(folds)
     pooled = scheme.kind != "leave-site-out"  # a small fold may hold one class alone
     is_own_result = not pooled and untuned is fitter  # sites are the folds of the model's own validation too
+    strata = design.strata if pooled else np.zeros_like(design.strata)  # a site that is left out has no training mean
 
     def score(labellings: list[Design], split: Split) -> list[Array]:
         scorer, scores = untuned.scorer(split.train, split.test), []
         no_opinion = np.zeros_like(design.responses[split.test])
         for own in labellings:
-            scores.append(scorer(own) if own.can_train_on(split.train) else no_opinion)
+            scores.append(_centred(scorer(own), strata, split) if own.can_train_on(split.train) else no_opinion)
             tick(1 / len(splits))
         return scores
 
@@ -91,6 +92,19 @@ def _on_fixed_folds(
         for labelling, row in zip(labellings, scores, strict=True):
             values.append(_tested_metrics(row[None], labelling, folds, pooled))
     return Permuted(null=np.array(values[1:]), observed=None if is_own_result else np.array(values[0]))
+
+
+def _centred(scores: FoldScores, strata: Indices, split: Split) -> Array:
+    """Subtract from each test score the mean score of the training people in the same stratum, or else of them all.
+
+    That mean follows the classes' shares in the training fold, which are the reverse of those in the test fold.
+    Left in, it would put a pooled AUC far below chance.
+    """
+    centred, training_strata, test_strata = np.empty_like(scores.test), strata[split.train], strata[split.test]
+    for stratum in np.unique(test_strata):
+        peers, own = training_strata == stratum, test_strata == stratum
+        centred[own] = scores.test[own] - (scores.training[peers] if peers.any() else scores.training).mean(axis=0)
+    return centred
 
 
 def _rng_of(seed: int, permutation: int) -> "np.random.Generator":

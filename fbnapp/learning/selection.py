@@ -13,7 +13,7 @@ from fbnapp.learning.adjustment import Adjustment, Regression, spread
 from fbnapp.learning.classifiers import CLASSIFIERS, Forest, Linear
 from fbnapp.learning.combat import Combat
 from fbnapp.learning.design import Design
-from fbnapp.learning.engine import Choices, Data, Fit, Fitter
+from fbnapp.learning.engine import Choices, Data, Fit, Fitter, FoldScores
 from fbnapp.learning.learners import Context, Learner, Memory, activation_evidence
 from fbnapp.learning.screening import CentredScreen, Screen
 from fbnapp.learning.targets import Target
@@ -132,18 +132,18 @@ class SelectionFitter(Fitter):
             scores.append(fitted.decide(held_out[:, own]))
         return scores
 
-    def scorer(self, train: Indices, test: Indices) -> Callable[[Design], Array]:
+    def scorer(self, train: Indices, test: Indices) -> Callable[[Design], FoldScores]:
         """Adjust every feature once. Each labelling then takes one product to test them, and a small fit."""
         preparation, features = self._prepared(self.data, train)
         held_out = preparation.apply(self.data.take(test))
         features = np.asfortranarray(features)  # columns are then quick to take
         p_threshold, screen = self.learner.p_threshold, CentredScreen(features, preparation.means)
 
-        def score(design: Design) -> Array:
+        def score(design: Design) -> FoldScores:
             selected = screen.separation(design.responses[train]).select(p_threshold) if p_threshold else slice(None)
             training = features[:, selected]
             fitted = self.learner.train(training, design.labels[train], design.target, self.context.seed)
-            return fitted.decide(held_out[:, selected]) - fitted.decide(training).mean(axis=0)
+            return FoldScores(fitted.decide(training), fitted.decide(held_out[:, selected]))
 
         return score
 

@@ -12,7 +12,7 @@ from fbnapp.learning.adjustment import Adjustment, Regression, column_means
 from fbnapp.learning.classifiers import CLASSIFIERS, Linear
 from fbnapp.learning.combat import Combat
 from fbnapp.learning.design import Design
-from fbnapp.learning.engine import Data, Evidence, Fit, Fitter
+from fbnapp.learning.engine import Data, Evidence, Fit, Fitter, FoldScores
 from fbnapp.learning.learners import Context, Learner, Memory
 from fbnapp.learning.recent import Recent
 from fbnapp.learning.targets import Target
@@ -187,7 +187,7 @@ class TangentFitter(Fitter):
         everyones = replace(self.data, features=everyone)
         return Fit(lambda: model, lambda rows: model.decide_embedded(everyones.take(rows)), evidence)
 
-    def scorer(self, train: Indices, test: Indices) -> Callable[[Design], Array]:
+    def scorer(self, train: Indices, test: Indices) -> Callable[[Design], FoldScores]:
         """The weights lie in the span of the training people, so each labelling is fitted in that small space."""
         space, embedded = self._space_of(train)
         adjustment, features = self._adjusted(embedded, train)
@@ -200,7 +200,12 @@ class TangentFitter(Fitter):
         axes, lengths = axes[:, in_span], np.sqrt(values[in_span])
         training = axes * lengths  # coordinates that keep every inner product between training people
         projected = (held_out @ features.T) @ axes / lengths
-        return lambda design: projected @ _trained(training, design, train).weights  # the mean score is the intercept
+
+        def score(design: Design) -> FoldScores:
+            classifier = _trained(training, design, train)
+            return FoldScores(classifier.decide(training), classifier.decide(projected))
+
+        return score
 
     def _space_of(self, rows: Indices) -> tuple[TangentSpace, Array]:
         return TangentSpace.fit(self.data.features[rows], self.inverses[rows], _TOLERANCE)

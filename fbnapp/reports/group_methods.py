@@ -190,12 +190,18 @@ def _how_permuted(findings: Findings) -> str:
         text = ", each with new fits"
     text += ", corrected over models by the maximum statistic." if analysis.evaluation.permute_all else "."
     if on_fixed_folds:
-        pooled = "" if analysis.evaluation.cv == "leave-site-out" else ", which were then pooled"
+        further = f"of up to {analysis.evaluation.cv_folds} folds" if folds_are_drawn else "of the same kind"
         text += (
-            f" For {listing(on_fixed_folds, 30)}, what was tested was the result of one further cross-validation, "
-            "whose folds ignored the labels and were the same for the true labels and for every permutation. The "
-            f"mean score of each fold's training set was subtracted from its test scores{pooled}."
+            f" For {listing(on_fixed_folds, 30)}, what was tested was the result of one further cross-validation "
+            f"{further}, whose folds ignored the labels and were the same for the true labels and for every "
+            "permutation."
         )
+        if analysis.evaluation.cv != "leave-site-out":
+            peers = f" with the same {findings.stratum}" if findings.several_sites else ""
+            text += (
+                f" The mean score of a fold's training participants{peers} was subtracted from each of its test "
+                "scores, which were then pooled."
+            )
         if folds_are_drawn and findings.primary not in on_fixed_folds:
             text += f" For {findings.primary}, the folds were drawn again for each permutation."
     if tuned := [name for name in on_fixed_folds if analysis.was_tuned(name)]:

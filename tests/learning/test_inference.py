@@ -149,6 +149,16 @@ def test_on_fixed_folds_shuffled_labels_score_a_half():
     assert null.mean() == pytest.approx(0.5, abs=0.06)
 
 
+def test_on_fixed_folds_shuffled_labels_score_a_half_where_a_model_learns_the_site():
+    """Leaving a patient out makes their site look like one of controls."""
+    sites, rng = np.arange(80) // 20, np.random.default_rng(0)
+    design = Design.of(np.arange(80) % 20 < np.where(sites % 2, 15, 5), sites)
+    features = np.column_stack([3 * np.eye(4)[sites], rng.normal(size=80)])
+    fitter = SelectionLearner("logistic").bind(Data.of(features), Context())
+    _, within_site = permutation_test(fitter, design, Scheme(), 99, 0).null.mean(axis=0)
+    assert within_site == pytest.approx(0.5, abs=0.06)
+
+
 def test_a_tuned_model_is_tested_at_its_defaults_and_a_rare_class_does_not_stop_that():
     rng, design = np.random.default_rng(0), Design.of(np.arange(12) < 2)
     plain = SelectionLearner("svm", 0.2).bind(Data.of(rng.normal(size=(12, 20))), Context())

@@ -183,8 +183,9 @@ def test_one_fold_scores_many_labellings_as_refitting_does(name, classes):
     fitter, rng = MODELS[name].learner.bind(data, Context()), np.random.default_rng(0)
     scorer = fitter.scorer(TRAIN, TEST)
     for labelling in (design, design.shuffled(rng), design.shuffled(rng)):
-        fit = fitter.fit(labelling, TRAIN)
-        np.testing.assert_allclose(scorer(labelling), fit.scores(TEST) - fit.scores(TRAIN).mean(axis=0), atol=0.005)
+        fit, found = fitter.fit(labelling, TRAIN), scorer(labelling)
+        np.testing.assert_allclose(found.training, fit.scores(TRAIN), atol=0.005)
+        np.testing.assert_allclose(found.test, fit.scores(TEST), atol=0.005)
 
 
 @pytest.mark.parametrize("combat", [False, True])
