@@ -1,6 +1,6 @@
 """The longest analyses on NYU: tuning the fusion, and permuting every model.
 
-python -m benchmarks.tuning [once[=OTHER]] [default] [permute-all]
+python -m benchmarks.tuning [once[=OTHER]] [no-drafts] [default] [permute-all]
 
 OTHER is another fbnapp command, such as an earlier release, to time beside this one.
 """
@@ -15,8 +15,10 @@ from benchmarks.cohorts import DATA, load_cohort, write_as_xcpd
 from benchmarks.measuring import print_table, process_cost
 
 TUNED = "--models", "fusion", "--tune"
+ONCE = *TUNED, "--cv-repeats", 1, "--n-permutations", 0
 OPTIONS = {
-    "once": (*TUNED, "--cv-repeats", 1, "--n-permutations", 0),
+    "once": ONCE,
+    "no-drafts": (*ONCE, "--no-drafts"),
     "default": TUNED,
     "permute-all": ("--permute-all",),
 }

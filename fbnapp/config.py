@@ -164,6 +164,7 @@ class Evaluation:
         (), "test once on the people who meet every rule, and train on the others", parse=rule, metavar="RULE"
     )
     tune: bool = option(False, "choose the papers' settings inside each training fold")
+    no_drafts: bool = option(False, "with --tune, compare the fusion's settings on finished networks (slow)")
     n_permutations: int = option(
         PERMUTATIONS, "for the p-value; 0 is off", parse=Number(int, 0, 1_000_000), metavar="N"
     )

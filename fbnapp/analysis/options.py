@@ -11,6 +11,7 @@ from fbnapp.learning.catalog import DEFAULT_FOR_A_NUMBER, MODELS, PRIMARY_MODEL,
 from fbnapp.learning.design import Scheme
 from fbnapp.learning.learners import Learner
 from fbnapp.learning.targets import Target
+from fbnapp.networks.features import FusedViews
 from fbnapp.networks.settings import Networks
 
 OF_LOADING = ("session_label", "task_id", "space", "bids_filter_file", "atlases", "participants_file", "id_column")
@@ -118,6 +119,8 @@ class Options:
 
         without_t_test = "none of the models selects features by a t-test"
         yield not any(model.learner.grids() for model in self.models), ["tune"], without_t_test
+        fuses = any(isinstance(kind, FusedViews) for model in self.models for kind in model.kinds[:1])
+        yield not (chosen.tune and fuses), ["no_drafts"], "no fusion is tuned"
         fitted = [*self.models, MODELS["fusion"]] if chosen.ablations else list(self.models)
         yield not any(model.learner.grids() for model in fitted), ["classifier", "p_threshold"], without_t_test
         adjusted = any(model.uses_brain and self.learner_of(model).adjustable for model in fitted)

@@ -19,6 +19,7 @@ from fbnapp.learning.engine import Choices, Data, Fitter
 from fbnapp.learning.learners import Context, Learner
 from fbnapp.learning.targets import Target
 from fbnapp.learning.tuning import Builder, Stage, TunedFitter
+from fbnapp.networks.features import TuningGrid
 from fbnapp.networks.recipes import Recipe
 from fbnapp.progress import Tick, no_tick
 from fbnapp.resources import count_workers
@@ -122,6 +123,20 @@ class Setup:
         """Whether its settings are chosen inside the folds."""
         return self.options.evaluation.tune and bool(self.learner.grids())
 
+    @cached_property
+    def grids(self) -> list[TuningGrid]:
+        """What tuning chooses, in order: the settings of the leading kind of feature, and then the learner's."""
+        chosen, recipe = self.options.evaluation, self.recipe
+        grids = [grid for kind in recipe.kinds[:1] for grid in kind.grids(len(recipe.kept), recipe.settings)]
+        if chosen.no_drafts:
+            grids = [grid._replace(judged_by=None) if grid.uses_drafts else grid for grid in grids]
+        return grids if chosen.p_threshold else grids + self.learner.grids()
+
+    @property
+    def uses_drafts(self) -> bool:
+        """Whether tuning compares some settings on networks that were cut short."""
+        return self.is_tuned and any(grid.uses_drafts for grid in self.grids)
+
     def sentence(self, target: Target) -> str:
         """Say what the model does, for the methods text."""
         tuned = self.is_tuned and not self.options.evaluation.p_threshold
@@ -149,12 +164,10 @@ class Setup:
         return self.learner.bind(Data(features, nuisance, codes(self.cohort.sites)), context)
 
     def tuned(self, tick: Tick = no_tick) -> TunedFitter:
-        """Choose the settings of the leading kind of feature, and then the learner's, one after the other."""
+        """Return the fitter that chooses from each of the grids in turn."""
         recipe, whole = self.recipe, self._builder(self.recipe)
-        grids = [grid for kind in recipe.kinds[:1] for grid in kind.grids(len(recipe.kept), recipe.settings)]
-        grids += [] if self.options.evaluation.p_threshold else self.learner.grids()
         stages = []
-        for setting, values, judged_by in grids:
+        for setting, values, judged_by in self.grids:
             build = whole
             if judged_by:  # folds that differ only in other choices then share these features
                 build = self._builder(

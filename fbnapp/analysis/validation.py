@@ -32,6 +32,7 @@ from fbnapp.learning.engine import Fit, Fitter
 from fbnapp.learning.evaluation import Validated
 from fbnapp.learning.shift import Spread
 from fbnapp.learning.targets import Calibrator
+from fbnapp.networks.descriptions import DRAFTS
 from fbnapp.progress import in_words, no_tick, progress
 
 logger = logging.getLogger(__name__)
@@ -231,7 +232,7 @@ class Validation:
         """Note what a reader must know about how the model was set up."""
         facts, name = self.facts, setup.model.name
         facts.models[name] = setup.sentence(self.design.target)
-        facts.features += setup.recipe.sentences()
+        facts.features += setup.recipe.sentences() + ([DRAFTS] if setup.uses_drafts else [])
         facts.baseline = facts.baseline or terms.titles(setup.baseline)
         if name == facts.primary:
             facts.adjusted_for = terms.titles(setup.nuisance)

@@ -60,6 +60,7 @@ WHEN_ABSENT: dict[str, Any] = {
     "cv_repeats": 5,
     "test_on": (),
     "tune": False,
+    "no_drafts": False,  # so that the same command is the same analysis; one that used drafts says so itself
     "n_permutations": 1000,
     "permute_all": False,
     "covariates": (),

@@ -40,20 +40,26 @@ class TunedFitter(Fitter):
 
     def fit(self, design: Design, train: Indices) -> Fit:
         """Tune and fit on the training rows."""
-        choices = self._choose(design, train)
-        (fitter,) = self.build([choices])
-        if fitter is None:
-            raise ValueError("No setting in the tuning grid gives a network.")
+        # A stage may judge by drafts, and so choose a setting under which nobody has a finished network.
+        for choices in (self._choose(design, train), self._defaults()):
+            (fitter,) = self.build([choices])
+            if fitter is not None:
+                break
+        else:
+            raise ValueError("Neither the tuned settings nor the defaults give a network.")
         fitter = fitter.under(choices)
         under_these_choices = partial(inner_scores, fitter, design, train)  # tuning each inner fold would be slow
         return replace(fitter.fit(design, train), choices=choices, inner_scores=under_these_choices)
+
+    def _defaults(self) -> Choices:
+        return {stage.setting: stage.values[0] for stage in self.stages}
 
     def _choose(self, design: Design, train: Indices) -> Choices:
         folds = inner_folds(design, train, self.seed)
         has_single_family = design.subset(train).families_per_group().min() < 2
         if has_single_family or not all(design.can_train_on(split.train) for split in splits_of(folds)):
             self.tick(1)  # a class cannot be both trained on and tested, so the defaults stand
-            return {stage.setting: stage.values[0] for stage in self.stages}
+            return self._defaults()
         choices: Choices = {}
         for stage in self.stages:
             candidates = [choices | {stage.setting: value} for value in stage.values]

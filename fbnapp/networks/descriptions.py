@@ -3,8 +3,14 @@
 from collections.abc import Iterable
 
 from fbnapp.errors import listing
+from fbnapp.networks.fusion import DRAFT_ROUNDS
 from fbnapp.networks.settings import Networks
 from fbnapp.networks.views import VIEWS
+
+DRAFTS = (
+    f"In tuning, the fusion's settings were compared after {DRAFT_ROUNDS} rounds of its updates, and the chosen ones "
+    "were then run in full."
+)
 
 
 def describe_views(settings: Networks, names: Iterable[str] = ()) -> str:

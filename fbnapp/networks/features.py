@@ -54,6 +54,11 @@ class TuningGrid(NamedTuple):
     judged_by: "FeatureKind | None" = None
     """The features to compare the values on, if not the model's own."""
 
+    @property
+    def uses_drafts(self) -> bool:
+        """Whether those are fused networks that were cut short."""
+        return isinstance(self.judged_by, FusedViews) and self.judged_by.is_draft
+
     @classmethod
     def around(
         cls, setting: str, default: float, values: Sequence[float], judged_by: "FeatureKind | None" = None

@@ -47,7 +47,7 @@ def fuse(
     output : {"product", "correlation"}
         How the embedding becomes a network.
     draft : bool
-        Stop after 15 rounds, in single precision. That is enough to compare settings, and up to ten times as fast.
+        Stop after 15 rounds, in single precision. Up to ten times as fast, but rough if ``alpha`` is small.
 
     Returns
     -------

@@ -8,7 +8,6 @@ from fbnapp.analysis.outcome import Analysis
 from fbnapp.analysis.scans import ARRAYS
 from fbnapp.errors import listing
 from fbnapp.learning.corrections import FORMS_A_COMPONENT
-from fbnapp.networks.fusion import DRAFT_ROUNDS
 from fbnapp.reports.cohort_methods import describe_cohort
 from fbnapp.reports.findings import Findings
 from fbnapp.reports.methods import describe_signals
@@ -68,16 +67,10 @@ def _models(analysis: Analysis) -> str:
             "The features of a region that someone lacked were set to the training mean or, in multiview, to zero."
         )
     if not analysis.table("tuning").empty:
-        tuned = analysis.table("tuning")["setting"]
-        settings = listing(tuned.str.replace("_", " ").unique())
+        settings = listing(analysis.table("tuning")["setting"].str.replace("_", " ").unique())
         sentences.append(
             f"For the models with feature selection, {settings} were chosen by an inner 5-fold cross-validation."
         )
-        if "fusion_alpha" in set(tuned):
-            sentences.append(
-                f"The fusion's settings were compared after {DRAFT_ROUNDS} rounds of its updates, and the chosen ones "
-                "were then run in full."
-            )
     if facts.dropped_regions:
         count = len(facts.dropped_regions)
         sentences.append(f"Regions that several people lacked ({count}) were left out of the primary model for all.")

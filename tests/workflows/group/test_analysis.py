@@ -138,6 +138,7 @@ def test_faults_in_one_classs_data_do_not_give_it_away(tmp_path, fault):
     ("options", "remark"),
     [
         (["--models", "multiview", "--tune"], "--tune has no effect: none of the models selects"),
+        (["--models", "pearson", "--tune", "--no-drafts"], "--no-drafts has no effect: no fusion is tuned"),
         (["--models", "multiview", "--cv", "loo"], "--cv-folds and --cv-repeats have no effect: --cv is loo"),
         (["--models", "pearson", "--permute-all"], "--permute-all has no effect: there is only one model"),
         (["--models", "pearson", "--p-threshold", 0.02], None),
