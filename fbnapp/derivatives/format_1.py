@@ -46,8 +46,9 @@ def completed_facts(facts: Facts, files: list[str]) -> Facts:
         if not facts.transfer and (method := harmonisation_of(model, learner, chosen.harmonize or "none")) != "none":
             harmonised[model.name] = method
         features += [sentence for kind in model.kinds for sentence in kind.sentences(facts.provenance.networks)]
-    # "none" was the default, so that a rerun with no option is still the same analysis.
-    settings = facts.settings | ({"harmonize": None} if chosen.harmonize == "none" else {})
+    # These defaults have changed. Left unstated, they allow a rerun with the old options or for the old behaviour.
+    unstated = {"no_drafts", "harmonize"} if chosen.harmonize == "none" else {"no_drafts"}
+    settings = {name: value for name, value in facts.settings.items() if name not in unstated}
     return replace(
         facts, settings=settings, models=sentences, harmonised=harmonised, features=list(dict.fromkeys(features))
     )

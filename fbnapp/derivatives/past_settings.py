@@ -60,7 +60,7 @@ WHEN_ABSENT: dict[str, Any] = {
     "cv_repeats": 5,
     "test_on": (),
     "tune": False,
-    "no_drafts": False,  # so that the same command is the same analysis; one that used drafts says so itself
+    "no_drafts": False,  # format 1 had no such choice, so format_1.py takes this out again
     "n_permutations": 1000,
     "permute_all": False,
     "covariates": (),

@@ -95,10 +95,10 @@ def _on_fixed_folds(
 
 
 def _centred(scores: FoldScores, strata: Indices, split: Split) -> Array:
-    """Subtract from each test score the mean score of the training people in the same stratum, or else of them all.
+    """Subtract from each test score the mean score of the training people in the same stratum.
 
     That mean follows the classes' shares in the training fold, which are the reverse of those in the test fold.
-    Left in, it would put a pooled AUC far below chance.
+    Left in, it would put a pooled AUC far below chance. A stratum that nobody trains on gets everyone's mean.
     """
     centred, training_strata, test_strata = np.empty_like(scores.test), strata[split.train], strata[split.test]
     for stratum in np.unique(test_strata):

@@ -40,12 +40,12 @@ class TunedFitter(Fitter):
 
     def fit(self, design: Design, train: Indices) -> Fit:
         """Tune and fit on the training rows."""
-        # A stage may judge by drafts, and so choose a setting under which nobody has a finished network.
-        for choices in (self._choose(design, train), self._defaults()):
+        choices = self._choose(design, train)
+        (fitter,) = self.build([choices])
+        if fitter is None:  # drafts can favour a setting under which nobody has a finished network
+            choices = self._defaults()
             (fitter,) = self.build([choices])
-            if fitter is not None:
-                break
-        else:
+        if fitter is None:
             raise ValueError("Neither the tuned settings nor the defaults give a network.")
         fitter = fitter.under(choices)
         under_these_choices = partial(inner_scores, fitter, design, train)  # tuning each inner fold would be slow

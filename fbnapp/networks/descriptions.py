@@ -9,7 +9,7 @@ from fbnapp.networks.views import VIEWS
 
 DRAFTS = (
     f"In tuning, the fusion's settings were compared after {DRAFT_ROUNDS} rounds of its updates, and the chosen ones "
-    "were then run in full."
+    "were then run in full. The defaults stood in any fold where that left nobody a network."
 )
 
 

@@ -127,17 +127,27 @@ class Findings:
         """Return what a metric's p-value belongs to, if that is not the metric's own value."""
         return self.analysis.facts.tested_on_fixed_folds.get(row.get("model"), {}).get(row.get("metric"))
 
+    def null_of(self, row: Any) -> "pd.Series[float]":
+        """Return a metric's value under each permutation."""
+        permutations = self.analysis.table("permutations")
+        return permutations.loc[permutations["model"] == row["model"], row["metric"]]
+
     def p_cell_of(self, row: Any) -> str:
-        """Format a metric's p-value, with the value that was tested where that is another."""
+        """Format a metric's p-value, with the value that was tested and luck's, where that is another."""
         cell, tested = self.p_cell(row["p_value"]), self.tested_value(row)
-        return f"{cell}, testing {tested:.2f}" if cell and tested is not None else cell
+        if not cell or tested is None:
+            return cell
+        return f"{cell}, testing {tested:.2f} against {self.null_of(row).mean():.2f}"
 
     @property
     def p_legend(self) -> str:
         """What explains such cells, if there are any."""
         if not self.analysis.facts.tested_on_fixed_folds:
             return ""
-        return 'The value after "testing" is the one that p belongs to: that of the cross-validation that was permuted.'
+        return (
+            'The value after "testing" is the one that p belongs to: that of the cross-validation that was permuted. '
+            'The one after "against" is its mean with shuffled labels.'
+        )
 
     @property
     def scheme(self) -> str:
@@ -210,6 +220,7 @@ class Findings:
         if (tested := self.tested_value(row)) is not None:
             untuned = "at default settings " if self.analysis.was_tuned(self.primary) else ""
             test += f", for the {tested:.2f} that it reached {untuned}in the cross-validation that was permuted"
+            test += f", where shuffled labels averaged {self.null_of(row).mean():.2f}"
         return f"{row['value']:.2f} (95% interval {row['ci_low']:.2f} to {row['ci_high']:.2f}{test})"
 
     def _reached(self, row: Any) -> str:

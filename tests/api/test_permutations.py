@@ -25,11 +25,18 @@ def summary_and_methods(results, folder):
 def test_each_p_value_stands_beside_the_value_that_was_tested(study, tmp_path):
     results = fbnapp.analyse(study, models=["multiview", "pearson"], permute_all=True, **QUICK)
     summary, methods = summary_and_methods(results, tmp_path)
-    tested = f"testing {results.facts.tested_on_fixed_folds['pearson']['auc_within_site']:.2f}"
+    luck = results.table("permutations").query("model == 'pearson'")["auc_within_site"].mean()
+    tested = f"testing {results.facts.tested_on_fixed_folds['pearson']['auc_within_site']:.2f} against {luck:.2f}"
     assert summary.count("testing 0") == summary.count(tested) == 1
     assert 'The value after "testing"' in summary
     assert tested in (tmp_path / "analysis/report.html").read_text()
     assert "For pearson, what was tested was the result of one further cross-validation" in methods
+
+
+def test_a_primary_model_s_tested_value_is_set_against_what_luck_gives_it(study):
+    results = fbnapp.analyse(study, models=["pearson"], **QUICK)
+    luck = results.table("permutations")["auc_within_site"].mean()
+    assert f"where shuffled labels averaged {luck:.2f})" in " ".join(str(results).split())
 
 
 def test_leaving_sites_out_tests_the_headline_itself(study, tmp_path):

@@ -122,10 +122,9 @@ def _plot_permutations(findings: Findings, ax: Axes) -> str:
     """Draw the null distribution, if there is one, and return its caption."""
     if not findings.permutations:
         return ""
-    null = findings.analysis.table("permutations").query("model == @findings.primary")[findings.headline]
     row = findings.row(findings.headline)
     tested = findings.tested_value(row)
-    plot_null(null, row["value"] if tested is None else tested, ax, label=heading(findings.headline))
+    plot_null(findings.null_of(row), row["value"] if tested is None else tested, ax, label=heading(findings.headline))
     caption = f" On the right, what {findings.primary} scores with shuffled labels. A real effect lies beyond the grey."
     if tested is not None:
         caption += f" In the cross-validation that was permuted, the true labels give {tested:.2f}."

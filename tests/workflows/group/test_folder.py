@@ -105,14 +105,15 @@ def test_an_update_that_is_cut_off_is_finished(lab, monkeypatch, killed, moves):
     assert [path.name for path in lab.main.parent.iterdir()] == ["main"]
 
 
-def test_an_analysis_of_format_1_is_redone_and_its_edits_are_kept(tmp_path):
+@pytest.mark.parametrize("either", [(), ("--no-drafts", "--harmonize", "none")])
+def test_an_analysis_of_format_1_is_redone_and_its_edits_are_kept(tmp_path, either):
     shutil.unpack_archive(Path(__file__).with_name("format_1.tar.xz"), tmp_path, filter="data")
     folder = tmp_path / "out/group/applied-pearson"
     (folder / "metrics.tsv").write_text("mine")
     os.utime(folder / "metrics.tsv", (time.time() + 5,) * 2)
     model = folder.with_name("main") / "models/pearson"
     text = fbnapp(
-        tmp_path / "data", tmp_path / "out", "group", "--apply-model", model, "--analysis-name", folder.name
+        tmp_path / "data", tmp_path / "out", "group", "--apply-model", model, "--analysis-name", folder.name, *either
     ).text
     assert [path.read_text() for path in folder.glob("*edited*")] == ["mine"]
     assert "the very people that it was trained on" in text
