@@ -39,7 +39,10 @@ mapfile -t entry_point < <(buildah inspect -f '{{range .OCIv1.Config.Entrypoint}
 
 step "Outside the image"
 simulate_study "$data"
-for level in participant group; do quietly fbnapp "$data" "$scratch/outside" $level --no-reports; done
+# The image sees none of the host's variables, and some, such as OPENBLAS_CORETYPE, change the last digits.
+for level in participant group; do
+    quietly env -i PATH="$PATH" HOME="$HOME" fbnapp "$data" "$scratch/outside" $level --no-reports
+done
 
 # Print the folder that a run writes to, once it is there for the user.
 output_of() { install -d -o $user -g $user "$scratch/$1" && echo "$scratch/$1"; }
